@@ -1,0 +1,1 @@
+"""What `jaxfault bench` times, and the peers beside it."""

@@ -1,0 +1,1 @@
+"""The methods, the classifier that users fit, and its explanations."""

@@ -1,0 +1,1 @@
+"""Networks, their one convolution, and ImageNet weights."""

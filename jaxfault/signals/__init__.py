@@ -1,0 +1,1 @@
+"""Recordings: reading, simulating and cutting them. No JAX."""

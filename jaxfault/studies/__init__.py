@@ -1,0 +1,1 @@
+"""Settings to trials to results, resumable and in parallel."""

@@ -1,0 +1,1 @@
+"""Transfer schemes as data, and the one trainer."""

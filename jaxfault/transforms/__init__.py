@@ -1,0 +1,1 @@
+"""Signals to time-frequency images and network inputs."""
