@@ -1,0 +1,125 @@
+"""The scalogram's plan, made on the host: where each row's modulus is sampled, and with which weights it is averaged.
+
+A wavelet's modulus changes no faster than its envelope, so a few well-placed nodes give its mean over a span. A span is
+cut into cells a few envelope deviations wide. One matrix product then turns the patch of signal around each cell into
+the coefficients at its nodes, for a whole band of rows. Rows that are slow beside the span read a smoothed, coarser copy
+of the signal, which keeps their patches short.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from jaxfault.transforms.morlet import Morlet
+
+REACH = 3.8  # Deviations of a Gaussian kept on each side.
+NODE_SPACING = 0.5  # In deviations of the envelope. This sets the trade between speed and error.
+MOST_NODES = 7
+BAND_RATIO = 1.6  # Rows share a patch when their envelopes are this close in width.
+PHASES = 512  # Sub-sample positions of a cell that get their own weights.
+
+
+@dataclass(frozen=True)
+class Coarsening:
+    """Gaussian smoothing onto a grid of `step` samples: point i is at (i - margin) * step - 1/2."""
+
+    step: float
+    margin: int
+    starts: Int[np.ndarray, " points"]
+    taps: Float[np.ndarray, "points taps"]
+
+
+@dataclass(frozen=True)
+class Band:
+    """Rows that are computed together, from the signal or from its copy with `points_per_span` points in each span."""
+
+    rows: Int[np.ndarray, " rows"]
+    points_per_span: int | None
+    starts: Int[np.ndarray, " cells"]
+    filters: Float[np.ndarray, "2 nodes rows taps"]
+    weights: Float[np.ndarray, "cells nodes"]
+
+
+def plan(
+    length: int, columns: int, frequencies: Float[np.ndarray, " rows"], morlet: Morlet
+) -> tuple[list[Band], dict[int, Coarsening]]:
+    span, spreads = length / columns, morlet.spread(frequencies)
+    # A grid can carry a row when it has about four points per cycle, and its smoothing is narrow beside the envelope.
+    coarsest = np.minimum(0.3 / (frequencies + 1.5 / (2 * np.pi * spreads)), spreads / 2.5)
+    points = np.ceil(span / coarsest).astype(int)
+    points[(points > 2) | (span / points < 1)] = 0
+    nodes = np.minimum(np.ceil(span / (NODE_SPACING * spreads)), MOST_NODES)
+
+    groups: list[list[int]] = []
+    for row in np.argsort(spreads, kind="stable"):
+        head = groups[-1][0] if groups else row
+        alike = points[row] == points[head] and nodes[row] > 0.7 * nodes[head]
+        if groups and alike and spreads[row] <= BAND_RATIO * spreads[head]:
+            groups[-1].append(row)
+        else:
+            groups.append([row])
+    grids = {int(count): _coarsening(length, span / count) for count in set(points) - {0}}
+    bands = []
+    for rows in map(np.array, groups):
+        count = int(points[rows[0]])
+        bands.append(_band(length, columns, rows, frequencies[rows], morlet, count, grids.get(count)))
+    return bands, grids
+
+
+def _coarsening(length: int, step: float) -> Coarsening:
+    margin, reach = 5, math.ceil(4.2 * step)
+    times = (np.arange(round(length / step) + 2 * margin + 1) - margin) * step - 0.5
+    starts = np.round(times).astype(np.int32) - reach
+    lags = (starts - times)[:, None] + np.arange(2 * reach + 1)
+    # Scaled to sum to `step`, since each point stands for that many samples.
+    taps = np.exp(-((lags / step) ** 2) / 2) / math.sqrt(2 * math.pi)
+    return Coarsening(step, margin, starts, taps.astype(np.float32))
+
+
+def _band(
+    length: int,
+    columns: int,
+    rows: np.ndarray,
+    frequencies: np.ndarray,
+    morlet: Morlet,
+    points: int,
+    grid: Coarsening | None,
+) -> Band:
+    spreads, span = morlet.spread(frequencies), length / columns
+    spacing = max(NODE_SPACING * spreads.min(), 1.0)
+    cells = 1 if grid else math.ceil(span / (spacing * (MOST_NODES - 1)))
+    width = span / cells
+
+    # Sample n covers n to n + 1 on this axis. A cell begins at a whole sample, its anchor, plus a phase.
+    anchors, remainders = np.divmod(np.arange(columns * cells) * length, columns * cells)
+    used, phase_of_cell = np.unique(remainders * PHASES // (columns * cells), return_inverse=True)
+    phases = (np.bincount(phase_of_cell, remainders) / np.bincount(phase_of_cell) / (columns * cells))[:, None]
+    samples = np.arange(math.ceil(phases.max() + width - 1e-9))
+    shares = np.clip(np.minimum(samples + 1, phases + width) - np.maximum(samples, phases), 0, None) / span
+
+    # Patches on a grid start with the cell. Patches of the signal start at its anchor, so nodes must cover every phase.
+    times = samples + 0.5 - (phases if grid else np.zeros_like(phases))
+    extent = width if grid else width + phases.max()
+    count = max(math.ceil(extent / (NODE_SPACING * spreads.min())), 1 if grid or len(used) == 1 else 2)
+    if not grid and count >= len(samples) - 1:
+        nodes = samples + 0.5
+    else:
+        nodes = (np.polynomial.legendre.leggauss(count)[0] + 1) / 2 * extent
+    weights = np.einsum("ps,psn->pn", shares, _lagrange(nodes, times)).astype(np.float32)
+
+    step = grid.step if grid else 1.0
+    reach = min(REACH * spreads.max(), length + 5 * step)
+    offsets = np.arange(math.floor((nodes[0] - reach) / step), math.ceil((nodes[-1] + reach) / step))
+    lags = offsets * step + (0 if grid else 0.5) - nodes[:, None]
+    taps = morlet.taps(frequencies, lags, blur=step if grid else 0.0).swapaxes(1, 2)
+    starts = (np.arange(columns) * points + grid.margin if grid else anchors) + offsets[0]
+    filters = np.stack([taps.real, taps.imag]).astype(np.float32)
+    return Band(rows, points or None, starts.astype(np.int32), filters, weights[phase_of_cell])
+
+
+def _lagrange(nodes: Float[np.ndarray, " nodes"], times: Float[np.ndarray, "*times"]) -> np.ndarray:
+    """The weight of each node in the polynomial through them all, at `times`."""
+    same = np.eye(len(nodes), dtype=bool)
+    return np.where(same, 1, (times[..., None, None] - nodes) / (nodes[:, None] - nodes + same)).prod(-1)

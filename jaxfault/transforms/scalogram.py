@@ -1,0 +1,108 @@
+"""The modulus of the wavelet transform, straight to image size."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jaxtyping import ArrayLike, Float
+
+from jaxfault.errors import InputError
+from jaxfault.transforms.chunks import as_signals, map_chunks, slices
+from jaxfault.transforms.morlet import DEFAULT_WAVELET, Morlet, cycles_per_sample, log_frequencies
+from jaxfault.transforms.quadrature import Band, plan
+
+LARGEST_SIZE = 16_384
+_default_frequencies = lru_cache(log_frequencies)
+
+
+def scalogram(
+    signal: Float[ArrayLike, "*batch time"],
+    *,
+    sample_rate: float,
+    frequencies: np.typing.ArrayLike | None = None,
+    size: int = 224,
+    wavelet: str = DEFAULT_WAVELET,
+) -> Float[Array, "*batch frequency size"]:
+    """|cwt| averaged over `size` equal spans of time, to within 1%. A sample on a boundary is shared in proportion.
+
+    Rows follow `frequencies`, in Hz. By default there are `size` of them, log-spaced from 0.45 of the sample rate down
+    to 0.01. Works under jit, vmap and grad.
+
+    >>> scalogram(np.ones((2, 1200)), sample_rate=20_000, size=64).shape
+    (2, 64, 64)
+    """
+    signals = as_signals(signal)
+    if not isinstance(size, int | np.integer) or not 1 <= size <= LARGEST_SIZE:
+        raise InputError(f"size is {size!r}; give a whole number from 1 to {LARGEST_SIZE:,}")
+    if frequencies is None:
+        cycles_per_sample(sample_rate / 4, sample_rate)
+        cycles = _default_frequencies(size)
+    else:
+        cycles = cycles_per_sample(frequencies, sample_rate)
+    return _transform(signals.shape[-1], int(size), cycles.tobytes(), wavelet)(signals)
+
+
+@lru_cache(maxsize=32)
+def _transform(length: int, columns: int, packed_frequencies: bytes, wavelet: str) -> Callable[[ArrayLike], Array]:
+    bands, grids = plan(length, columns, np.frombuffer(packed_frequencies), Morlet.named(wavelet))
+    order = np.argsort(np.concatenate([band.rows for band in bands]))
+    in_order = np.array_equal(order, np.arange(len(order)))
+
+    def transform_chunk(signals: Array) -> Array:
+        # At unit peak the squares neither overflow nor vanish.
+        peak = lax.stop_gradient(jnp.abs(signals).max(-1, keepdims=True))
+        sources: dict[int | None, Array] = {None: signals / jnp.where(peak > 0, peak, 1)}
+        for points, grid in grids.items():
+            padded, lead = _padded(sources[None], grid.starts, grid.taps.shape[1])
+            patches = _patches(padded, grid.starts + lead, grid.taps.shape[1])
+            sources[points] = (patches.reshape(-1, *grid.taps.shape) * grid.taps[None]).sum(-1)
+        images = jnp.concatenate([_rows(band, sources[band.points_per_span], columns) for band in bands], axis=1)
+        return (images if in_order else images[:, order]) * peak[..., None]
+
+    @jax.jit
+    def transform(signals: Array) -> Array:
+        flat = signals.reshape(-1, length).astype(jnp.float32)
+        floats = sum(len(band.starts) * _floats_per_cell(band) for band in bands)
+        return map_chunks(transform_chunk, flat, floats_each=floats).reshape(*signals.shape[:-1], len(order), columns)
+
+    return transform
+
+
+def _rows(band: Band, source: Float[Array, "batch time"], columns: int) -> Float[Array, "batch rows columns"]:
+    _, nodes, rows, taps = band.filters.shape
+    padded, lead = _padded(source, band.starts, taps)
+
+    def pool(cells: tuple[Array, Array]) -> Float[Array, "columns batch rows"]:
+        starts, weights = cells
+        patches = _patches(padded, starts, taps)
+        parts = jnp.einsum("ft,pt->fp", band.filters.reshape(-1, taps), patches, precision="highest")
+        real, imaginary = parts.reshape(2, nodes, rows, len(source), *starts.shape)
+        # The tiny term keeps the gradient finite in silence. Unrolled, the sum fuses into one pass.
+        pooled = sum(
+            weights[None, None, ..., node] * jnp.sqrt(real[node] ** 2 + imaginary[node] ** 2 + 1e-30)
+            for node in range(nodes)
+        )
+        return jnp.sum(pooled, -1).T
+
+    cells = (band.starts + lead).reshape(columns, -1), band.weights.reshape(columns, -1, nodes)
+    floats = len(source) * cells[0].shape[1] * _floats_per_cell(band)
+    return map_chunks(pool, cells, floats_each=floats).transpose(1, 2, 0)
+
+
+def _floats_per_cell(band: Band) -> int:
+    return band.filters[..., 0].size + band.filters.shape[-1]
+
+
+def _padded(signals: Array, starts: np.ndarray, taps: int) -> tuple[Array, int]:
+    """Add the zeros that patches from `starts` reach into, and say how many come first."""
+    lead = max(0, -int(starts.min()))
+    return jnp.pad(signals, ((0, 0), (lead, max(0, int(starts.max()) + taps - signals.shape[1])))), lead
+
+
+def _patches(signals: Float[Array, "batch time"], starts: ArrayLike, taps: int) -> Float[Array, "batch*starts taps"]:
+    # One flat gather is a plain copy; a batched one makes XLA transpose the patches.
+    firsts = np.arange(len(signals), dtype=np.int32)[:, None] * signals.shape[1]
+    return slices(signals.ravel(), (firsts + jnp.ravel(starts)[None]).ravel(), taps)
