@@ -21,13 +21,17 @@ _WORST_ERROR = 0.02
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """A column or vector of a file, which may yet be a signal or an axis. `scope` is the struct that holds it."""
+    """A column or vector of a file, which may yet be a signal or an axis.
+
+    `scope` is the struct that holds it. A clock's values count ticks of `tick` seconds.
+    """
 
     name: str
     values: np.ndarray
     unit: str = ""
     scope: tuple[str, ...] = ()
     is_clock: bool = False
+    tick: float = 1.0
     locate: Callable[[int], str] = sample_number
 
     @property
@@ -57,7 +61,7 @@ def axis_rates(series: Series, path: Path, *, first: bool) -> list[Rate] | None:
     units = [SECONDS[word] for word in series.words if word in SECONDS]
     if not (series.is_clock or units or 1 / step >= _LOWEST_UNLABELLED):
         return []
-    seconds = step * (units[-1] if units and not series.is_clock else 1)
+    seconds = step * (units[-1] if units and not series.is_clock else series.tick)
     return [rate_of_step(seconds, "its time column", error=error + 1e-12)]
 
 

@@ -33,7 +33,7 @@ _FORMATS = {
     ".tdms": _Format("instruments", "read_tdms"),
     **dict.fromkeys([".uff", ".unv", ".uff58"], _Format("instruments", "read_uff", 500_000_000)),
     ".xlsx": _Format("workbooks", "read_workbook", 100_000_000),
-    ".parquet": _Format("parquet", "read_parquet"),
+    ".parquet": _Format("arrow", "read_parquet"),
 }
 SUFFIXES = tuple(_FORMATS)
 MANIFEST_NAMES = ("recordings.csv", "recordings.tsv", "recordings.xlsx")
@@ -41,15 +41,16 @@ _NOTE = re.compile(r"(.*[ _.-])?(read[ _-]?me|notes?|licen[cs]e|changelog)([ _.-
 _SYSTEM_FOLDERS = ("__macosx", "$recycle.bin", "system volume information", "@eadir")
 
 
-def read_file(path: str | Path, *, sample_rate: float | None = None) -> SignalFile:
-    """List a file's channels. `sample_rate`, in Hz, is for a file that states none; a conflict is refused."""
+def read_file(path: str | Path, *, sample_rate: float | None = None, channel: str | int | None = None) -> SignalFile:
+    """List a file's channels, or just `channel`. `sample_rate`, in Hz, must not conflict with the file's own."""
     file = _open(Path(path))
-    return SignalFile(file.path, tuple(with_rate(channel, sample_rate) for channel in file.channels))
+    chosen = file.channels if channel is None else (file.channel(channel),)
+    return SignalFile(file.path, tuple(_with_rate(one, sample_rate) for one in chosen))
 
 
 def read_signal(path: str | Path, *, sample_rate: float | None = None, channel: str | int | None = None) -> Recording:
     """Read one channel: the only one, or the one with this name or number (from 1). `sample_rate` is in Hz."""
-    chosen = with_rate(_open(Path(path)).channel(channel), sample_rate)
+    chosen = _with_rate(_open(Path(path)).channel(channel), sample_rate)
     if (rate := chosen.sample_rate) is None:
         raise InputError(
             f"{path}: the file doesn't state its sample rate, or not with a clear unit; "
@@ -58,7 +59,7 @@ def read_signal(path: str | Path, *, sample_rate: float | None = None, channel: 
     return Recording(chosen.signal(), rate, name=str(path))
 
 
-def with_rate(channel: Channel, sample_rate: float | None) -> Channel:
+def _with_rate(channel: Channel, sample_rate: float | None) -> Channel:
     """The channel with the user's `sample_rate`, in Hz, checked against the file's own."""
     if sample_rate is not None:
         if not 0 < sample_rate < math.inf:
