@@ -7,6 +7,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import tensorflow_datasets as tfds
@@ -54,7 +55,7 @@ class JaxfaultRecordings(tfds.core.GeneratorBasedBuilder):
             license=self.public.licence,
             features=tfds.features.FeaturesDict(
                 {
-                    "signal": tfds.features.Tensor(shape=(None,), dtype="float32", encoding="bytes"),
+                    "signal": tfds.features.Tensor(shape=(None,), dtype=np.float32, encoding="bytes"),
                     **{name: tfds.features.Text() for name in TEXTS},
                 }
             ),

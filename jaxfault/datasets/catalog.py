@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from jaxfault.datasets import simulated
 from jaxfault.datasets.cwru import CWRU
 from jaxfault.datasets.nrel import NREL
@@ -78,13 +80,14 @@ def _load_folder(
     channels = list(dict.fromkeys(channels))
     if len(channels) < 2:
         return read_folder(folder, sample_rate=sample_rate, channel=channels[0] if channels else None, where=where)
-    return [
-        replace(
-            recording,
-            name=f"{recording.name}:{channel}",
-            attributes={**recording.attributes, "channel": channel},
-            take=recording.take or recording.name,
-        )
-        for channel in channels
-        for recording in read_folder(folder, sample_rate=sample_rate, channel=channel, where=where)
-    ]
+    by_channel = [read_folder(folder, sample_rate=sample_rate, channel=channel, where=where) for channel in channels]
+    recordings = []
+    for together in zip(*by_channel, strict=True):
+        first = together[0]
+        if all(np.array_equal(first.signal, other.signal) for other in together[1:]):
+            recordings.append(first)  # Its row of recordings.csv fixes the channel.
+            continue
+        for channel, recording in zip(channels, together, strict=True):
+            name, attributes = f"{first.name}:{channel}", {**first.attributes, "channel": channel}
+            recordings.append(replace(recording, name=name, attributes=attributes, take=first.take or first.name))
+    return recordings

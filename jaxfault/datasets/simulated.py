@@ -66,7 +66,7 @@ def record(
 ) -> list[Recording]:
     """Record each fault of any machine `repeats` times in each of the four `CONDITIONS`."""
     random = np.random.default_rng(seed)
-    recordings = []
+    recordings: list[Recording] = []
     for fault in faults:
         for condition, share in CONDITIONS.items():
             for repeat in range(1, repeats + 1):
