@@ -36,8 +36,10 @@ def execute(arguments: argparse.Namespace) -> int:
             problems.append(error)
             continue
         faults = {channel: fault for channel in file.channels if (fault := _fault(channel))}
-        problems += faults.values()
-        if usable := [channel for channel in file.channels if channel not in faults]:
+        usable = [channel for channel in file.channels if channel not in faults]
+        # A constant column beside good ones, such as a set speed, is shown as flat but is no failure.
+        problems += [fault for channel, fault in faults.items() if not usable or _rms(channel) is None]
+        if usable:
             reports.append(_report(name, file, faults))
         if arguments.plot:
             panels += [waveforms.outline(channel) for channel in usable[: waveforms.MAX_CHANNELS + 1 - len(panels)]]
@@ -99,6 +101,6 @@ def _print_reports(reports: list[dict[str, Any]]) -> None:
         for channel in report["channels"]:
             rate = channel.get("sample_rate", report["sample_rate"])
             timing = [f"{rate:,.10g}", f"{channel['samples'] / rate:,.3f}"] if rate else ["unknown", ""]
-            level = "unusable" if "problem" in channel else f"{channel['rms']:.6g}"
+            level = "damaged" if channel["rms"] is None else f"{channel['rms']:.6g}{' (flat)' * ('problem' in channel)}"
             rows.append([report["file"], channel["name"], f"{channel['samples']:,}", *timing, level])
     print_table(["file", "channel", "samples", "rate, Hz", "seconds", "RMS"], rows)

@@ -14,6 +14,8 @@ from jaxfault.signals.readers import SUFFIXES, find_recordings, read_signal
 from jaxfault.signals.readers.channels import listed
 from jaxfault.signals.recording import Recording
 
+_UNREADABLE = (".aac", ".aif", ".aiff", ".asc", ".dat", ".h5", ".hdf5", ".m4a", ".mp3", ".ogg", ".wma", ".xls")
+
 
 @dataclass(frozen=True)
 class _Entry:
@@ -67,6 +69,10 @@ def read_folder(
 
 
 def _found_entries(folder: Path, names: Sequence[str]) -> list[_Entry]:
+    for path in find_recordings(folder, suffixes=_UNREADABLE):
+        # Otherwise a recording, or a whole class, would be left out unnoticed.
+        if (path.parent != folder or not names) and not any(path.with_suffix(end).exists() for end in SUFFIXES):
+            raise InputError(f"{path}: this kind of file can't be read; save it as WAV or CSV, or move it away")
     loose = [name for name in names if "/" not in name]
     if loose and len(loose) < len(names):
         raise InputError(
@@ -93,7 +99,7 @@ def _listed_entries(manifest: Path, names: Sequence[str]) -> list[_Entry]:
         label = row.pop("label", None)
         if label is None and "/" not in name and len(rows) > 1 and row:
             raise InputError(f"{manifest}: there is no `label` column and no folder per class; add the column")
-        if label == "" and "/" not in name:
+        if label == "":
             raise InputError(f"{place}: the label is blank; fill it in")
         hertz = manifest_rate(rate, place) if rate else None
         entry = _Entry(name, label or _folder_label(manifest.parent, name), hertz, channel, row)

@@ -59,10 +59,11 @@ def axis_rates(series: Series, path: Path, *, first: bool) -> list[Rate] | None:
     if counted or not expected or step == 0 or error > _WORST_ERROR:
         return []
     units = [SECONDS[word] for word in series.words if word in SECONDS]
-    if not (series.is_clock or units or 1 / step >= _LOWEST_UNLABELLED):
+    known = bool(series.is_clock or units or 1 / step >= _LOWEST_UNLABELLED)
+    if not known and not (timed and step < 0.99):  # A counter of samples or ticks.
         return []
     seconds = step * (units[-1] if units and not series.is_clock else series.tick)
-    return [rate_of_step(seconds, "its time column", error=error + 1e-12)]
+    return [rate_of_step(seconds, "its time column", error=error + 1e-12)._replace(known=known)]
 
 
 def _rises(values: np.ndarray) -> bool:

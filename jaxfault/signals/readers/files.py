@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
@@ -27,7 +27,7 @@ class _Format(NamedTuple):
 
 _FORMATS = {
     **dict.fromkeys([".wav", ".flac"], _Format("audio", "read_audio", None)),
-    **dict.fromkeys([".csv", ".tsv", ".txt"], _Format("delimited", "read_delimited")),
+    **dict.fromkeys([".csv", ".tsv", ".txt", ".lvm"], _Format("delimited", "read_delimited")),
     ".mat": _Format("arrays", "read_matlab"),
     **dict.fromkeys([".npy", ".npz"], _Format("arrays", "read_numpy")),
     ".tdms": _Format("instruments", "read_tdms"),
@@ -69,12 +69,12 @@ def _with_rate(channel: Channel, sample_rate: float | None) -> Channel:
     return channel
 
 
-def find_recordings(folder: str | Path) -> list[Path]:
+def find_recordings(folder: str | Path, *, suffixes: Collection[str] = SUFFIXES) -> list[Path]:
     """The recordings in a folder and below it, sorted, without hidden files, notes, lock files and recordings.csv."""
     folder = Path(folder)
     if not folder.is_dir():
         raise InputError(f"{folder}: there is no such folder; give a folder of recordings")
-    return sorted(_walk(folder, ()), key=lambda path: path.parts)
+    return sorted((path for path in _walk(folder, ()) if path.suffix.lower() in suffixes), key=lambda path: path.parts)
 
 
 def _walk(folder: Path, ancestors: tuple[Path, ...]) -> Iterator[Path]:
@@ -86,7 +86,7 @@ def _walk(folder: Path, ancestors: tuple[Path, ...]) -> Iterator[Path]:
             continue
         if path.is_dir():
             yield from _walk(path, (*ancestors, real))
-        elif path.suffix.lower() in _FORMATS and name not in MANIFEST_NAMES and not _NOTE.fullmatch(name):
+        elif name not in MANIFEST_NAMES and not _NOTE.fullmatch(name):
             yield path
 
 

@@ -1,6 +1,7 @@
 """From a table's rows of text to channels, cell by cell. Any table can be read this way, and a fault gets its row."""
 
 import math
+import re
 from array import array
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -13,6 +14,9 @@ from jaxfault.signals.readers.cells import Kind, clock_seconds, kind_of, number,
 from jaxfault.signals.readers.channels import MAX_CHANNELS, Channel
 from jaxfault.signals.readers.layout import VALUES, Layout, Row, preamble_rates
 from jaxfault.signals.readers.series import channels_of
+
+# An empty column under any other name is a dead channel, whose neighbour must not silently take its place.
+_REMARKS = re.compile(r"|comments?|notes?|remarks?|events?|markers?|kommentar|unnamed.*", re.IGNORECASE)
 
 
 def read_rows(path: Path, rows: Iterable[Row], layout: Layout) -> list[Channel]:
@@ -56,7 +60,7 @@ def table_channels(
     series = []
     for index, values in columns.items():
         kind = layout.kinds[index]
-        if kind is Kind.EMPTY and np.isnan(values).all():
+        if kind is Kind.EMPTY and _REMARKS.fullmatch(layout.names[index]) and np.isnan(values).all():
             continue
         values = unwrapped(values) if kind is Kind.CLOCK else values
         series.append(

@@ -25,8 +25,8 @@ def read_tdms(path: Path) -> list[Channel]:
     log_manager.set_level(logging.ERROR)  # It only warns of a truncated file, which is refused below.
     with path.open("rb") as stream:
         file = TdmsFile.read(stream)
-    if file.file_status.incomplete_final_segment:
-        raise InputError(f"{path}: the file is truncated in its last segment; copy or export it again")
+    if file.file_status.incomplete_final_segment or not file.groups():
+        raise InputError(f"{path}: the file is truncated; copy or export it again")
     groups = [group for group in file.groups() if any(map(len, group.channels()))]
     channels = []
     for group in groups:

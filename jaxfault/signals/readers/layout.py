@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 from jaxfault.signals.readers.cells import Kind, kind_of
 from jaxfault.signals.readers.rates import SECONDS, Rate, stated_rates
@@ -49,8 +49,8 @@ def find_layout(rows: Sequence[Row], decimal: str) -> Layout | None:
 def preamble_rates(rows: Sequence[Row], decimal: str) -> list[Rate]:
     lines = ["\t".join(cell.strip() for cell in row) for row in rows]
     # A comma between cells also splits "rate: 25,6 kHz".
-    lines = [re.sub(r"([:=] *\d+)\t(\d+)", r"\1,\2", line) for line in lines]
-    for above, row in zip(rows[:-1], rows[1:], strict=True):  # noqa: RUF007
+    lines = [re.sub(r"([:=] *\d{1,3})\t(\d+)", r"\1,\2", line) for line in lines]
+    for above, row in pairwise(rows):
         if len(row) > 1 and Kind.NUMBER not in _kinds(above, decimal):  # Settings as a little table of their own.
             lines += [f"{name}: {value}" for name, value in zip(above, row, strict=False)]
     return [rate for line in lines for rate in stated_rates(line, decimal=decimal)]

@@ -22,9 +22,9 @@ _HERTZ = {
     **dict.fromkeys(["mhz", "msps", "ms/s", "msa/s"], 1e6),
 }
 # A bare "rate" or "frequency" is missing on purpose: it is as often the shaft's.
-_RATE_KEY = r"(?:sampl(?:e|ing)|scan|acquisition)[ _-]?(?:rate|freq(?:uency)?)|abtast(?:rate|frequenz)|f_?s|sr|srate"
-_STEP_KEY = r"(?:sampl(?:e|ing)|time)[ _-]?(?:interval|period|step|increment)|dt|delta[ _]?[tx]|(?:wf|x)_?increment"
-_KEY = rf"(?:(?P<rate>{_RATE_KEY})|{_STEP_KEY})(?:[ _]*(?:in )?[(\[/]?(?P<unit>[a-zμ]+(?:/[a-z]+)?|1/s)[)\]]?)??"
+_RATE_KEY = r"(?:sampl(?:e|ing)|scan|acquisition)[\s_-]?(?:rate|freq(?:uency)?)|abtast(?:rate|frequenz)|f_?s|sr|srate"
+_STEP_KEY = r"(?:sampl(?:e|ing)|time)[\s_-]?(?:interval|period|step|increment)|dt|delta[ _]?[tx]|(?:wf|x)_?increment"
+_KEY = rf"(?:(?P<rate>{_RATE_KEY})|{_STEP_KEY})(?:[\s_]*(?:in\s)?[(\[/]?(?P<unit>[a-zμ]+(?:/[a-z]+)?|1/s)[)\]]?)??"
 _NUMBER = r"(?:\d{1,3}(?:[ '\u00a0\u202f]\d{3})+(?!\d)|\d*[.,]?\d+)(?:[.,]\d+)*(?:e[-+]?\d+)?"
 _STATEMENT = re.compile(
     rf"(?<![^\W_]){_KEY}[\s:=\"]+(?P<values>{_NUMBER}(?:\t{_NUMBER})*)(?![\d:-])\s*[(\[]?(?P<after>[a-zμ/]*)"
@@ -35,19 +35,25 @@ _TOLERANCE = 1e-4
 
 
 class Rate(NamedTuple):
-    """A claim of `hertz` by `source`, which rounding may have put off by the fraction `error`."""
+    """A claim of `hertz` by `source`, which rounding may have put off by the fraction `error`.
+
+    One whose unit is not `known` gives no rate, but still contradicts those that no unit would explain.
+    """
 
     hertz: float
     source: str
     error: float = 0.0
+    known: bool = True
 
 
 def agreed_rate(rates: Sequence[Rate], path: Path) -> float | None:
     """The most exact of the claims, in Hz. A conflict is refused."""
-    if not rates:
+    best = min((rate for rate in rates if rate.known), key=lambda rate: rate.error, default=None)
+    if best is None:
         return None
-    best = min(rates, key=lambda rate: rate.error)
     for rate in rates:
+        if not rate.known:
+            rate = rate._replace(hertz=rate.hertz * 1000.0 ** max(0, round(math.log(best.hertz / rate.hertz, 1000))))
         if not math.isclose(rate.hertz, best.hertz, rel_tol=_TOLERANCE + rate.error + best.error):
             raise InputError(
                 f"{path}: the sample rate is {best.hertz:.10g} Hz by {best.source} but {rate.hertz:.10g} Hz "

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from os.path import commonprefix
 from pathlib import Path
 
 import numpy as np
@@ -33,19 +32,23 @@ def channels_of(path: Path, series: Sequence[Series], stated: Sequence[tuple[Sco
             claims += [(one.scope, len(one.values), rate) for rate in timed]
     if series and claims and not signals:
         raise InputError(f"{path}: there is a time column or a sample rate, but no signal; export the vibration too")
-    channels = []
+    channels, occupied = [], {one.scope for one in signals}
     for number, one in enumerate(signals, 1):
+        # A struct without signals, such as `setup`, speaks for its neighbours.
         near = [
-            (len(commonprefix([scope, one.scope])), rate)
+            (_shared_depth(scope, one.scope), rate)
             for scope, samples, rate in claims
-            if samples in (None, len(one.values))
-            and (scope == one.scope[: len(scope)] or not any(scope == other.scope for other in signals))
+            if samples in (None, len(one.values)) and (scope == one.scope[: len(scope)] or scope not in occupied)
         ]
         nearest = max((depth for depth, _ in near), default=0)
         own = tuple(rate for depth, rate in near if depth == nearest)
         name = ".".join(filter(None, [*one.scope, one.name])) or str(number)
         channels.append(Channel(path, name, len(one.values), in_blocks(one.values), own, one.locate))
     return channels
+
+
+def _shared_depth(one: Scope, other: Scope) -> int:
+    return max(depth for depth in range(len(one) + 1) if one[:depth] == other[:depth])
 
 
 def channels_in_tree(path: Path, tree: Mapping[str, object]) -> list[Channel]:
