@@ -39,7 +39,7 @@ def prepare(public: PublicSet, *, scratch: Path, checked: Path) -> Path:
 
 
 class JaxfaultRecordings(tfds.core.GeneratorBasedBuilder):
-    """Any `PublicSet`. Each channel is a split, so that no more than one is ever in memory."""
+    """Any `PublicSet`. Each channel is a split, so that a study reads only those that it uses."""
 
     VERSION = tfds.core.Version("1.0.0")
 

@@ -90,8 +90,8 @@ NREL = PublicSet(
     name="nrel",
     summary="a healthy and a damaged wind turbine gearbox, 40 kHz",
     licence="CC BY 4.0",
-    citation="National Renewable Energy Laboratory, Wind Turbine Gearbox Condition Monitoring Vibration Analysis "
-    "Benchmarking Datasets, doi:10.25984/1844194",
+    citation="S. Sheng, Wind Turbine Gearbox Condition Monitoring Vibration Analysis Benchmarking Datasets, "
+    "National Renewable Energy Laboratory, 2014, doi:10.25984/1844194",
     megabytes=3_100,
     sample_rate=SAMPLE_RATE,
     channels=CHANNELS,
