@@ -28,7 +28,8 @@ def execute(arguments: argparse.Namespace) -> int:
 
         waveforms.check_destination(arguments.plot)
     problems: list[Exception] = []
-    reports, panels = [], []
+    reports = []
+    panels: list[waveforms.Outline] = []
     for name in _file_names(arguments.files, problems):
         try:
             file = read_file(name, sample_rate=arguments.sample_rate, channel=arguments.channel)

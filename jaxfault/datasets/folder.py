@@ -116,8 +116,9 @@ def _listed_entries(manifest: Path, names: Sequence[str]) -> list[_Entry]:
 def _refuse_two_spellings(labels: Iterable[str], manifest: Path) -> None:
     seen: dict[str, str] = {}
     for label in labels:
-        if (other := seen.setdefault(label.casefold(), label)) != label:
-            raise InputError(f"{manifest}: the labels {other!r} and {label!r} differ only in case; spell them alike")
+        plain = " ".join(unicodedata.normalize("NFKC", label).casefold().rstrip(".,;").split())
+        if (other := seen.setdefault(plain, label)) != label:
+            raise InputError(f"{manifest}: the labels {other!r} and {label!r} look like one class; spell them alike")
 
 
 class _FileIndex:

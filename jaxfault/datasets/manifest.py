@@ -43,7 +43,16 @@ def read_manifest(path: Path) -> dict[int, dict[str, str]]:
         if any(cells[len(columns) :]):
             raise InputError(f"{path}: row {number} has more cells than the header; quote text that holds a separator")
         rows[number] = {name: cell for name, cell in zip(columns, cells + [""] * len(columns), strict=False) if name}
+    _drop_false_decimals(list(rows.values()))
     return rows
+
+
+def _drop_false_decimals(rows: list[dict[str, str]]) -> None:
+    """Write 1.0 as 1 in a column of whole numbers, which a data frame saves that way once it has had a blank."""
+    for column in {name for row in rows[:1] for name in row} - {"file", "label"}:
+        if all(re.fullmatch(r"(\d+([.,]0)?)?", row[column]) for row in rows):
+            for row in rows:
+                row[column] = re.sub(r"[.,]0", "", row[column])
 
 
 def manifest_rate(text: str, place: str) -> float:
@@ -62,7 +71,7 @@ def _grid(path: Path) -> list[list[str]]:
         return next((rows for rows in sheets(path).values() if _header_row(rows) is not None), [])
     from jaxfault.signals.readers.text import read_utf8
 
-    text = read_utf8(path).decode(errors="replace").rstrip("\x1a")
+    text = str(read_utf8(path), "utf-8-sig", errors="replace").rstrip("\x1a")
     grids = [list(csv.reader(io.StringIO(text, newline=""), delimiter=mark, skipinitialspace=True)) for mark in ",;\t|"]
     return max(grids, key=lambda grid: 0 if (top := _header_row(grid)) is None else len(grid[top]))
 
@@ -83,4 +92,4 @@ def _column_names(cells: list[str]) -> list[str]:
 
 
 def _tidy(cell: str) -> str:
-    return unicodedata.normalize("NFC", cell.replace("\u200b", "").replace("\ufeff", "").replace("\u00a0", " ")).strip()
+    return unicodedata.normalize("NFC", cell.replace("\u200b", "").replace("\u00a0", " ")).strip()

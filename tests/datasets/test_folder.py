@@ -83,7 +83,8 @@ def test_ways_of_saving_the_manifest(folder, content):
         (MANIFEST.replace("good/", ""), "could be"),
         (MANIFEST.replace("01,high", ",high"), "row 3: the label is blank"),
         (MANIFEST.replace("01,high", "01,1,5"), "more cells"),
-        (MANIFEST.replace("01,low", "Worn,low").replace("01", "worn"), "only in case"),
+        (MANIFEST.replace("01,low", "Worn,low").replace("01", "worn"), "one class"),
+        (MANIFEST.replace("01,low", "01.,low"), "one class"),
         (MANIFEST.replace("file", "what"), "`file` column"),
         (MANIFEST.replace("condition", "sample_rate"), "'low' is not a clear sample rate"),
         ("file,sample_rate\nworn/a.wav,9000\nworn/b.wav\ngood/a.wav", "8000 Hz.*9000 Hz"),
@@ -104,6 +105,11 @@ def test_rows_give_rates_and_channels_and_one_file_is_one_take(tmp_path):
     expected = [("a.npy:1", "a.npy", 25_600), ("a.npy:2", "a.npy", 25_600), ("b.npy", "", 1000)]
     assert [(one.name, one.take, one.sample_rate) for one in recordings] == expected
     np.testing.assert_array_equal([one.signal for one in recordings], NOISE.T[[0, 1, 1]].astype(np.float32))
+
+
+def test_whole_numbers_saved_with_a_point(folder):
+    (folder / "recordings.csv").write_text("file,repeat,load\ngood/a.wav,1.0,1.0\nworn/a.wav,,1.5\nworn/b.wav,2.0,2.0")
+    assert read_folder(folder)[0].attributes == {"repeat": "1", "load": "1.0"}
 
 
 def test_files_that_are_not_selected_are_not_opened(folder):

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jaxfault.errors import InputError
-from jaxfault.signals.readers import delimited, read_file, read_signal
+from jaxfault.signals.readers import bulk, delimited, read_file, read_signal
 
 RATE = 25_600
 VALUES = np.random.default_rng(0).normal(size=600).round(5)
@@ -18,6 +18,8 @@ def parser(request, monkeypatch):
     """Small and large files take different parsers, which must agree."""
     if request.param == "by Arrow":
         monkeypatch.setattr(delimited, "_SMALL_BYTES", 0)
+        monkeypatch.setattr(delimited, "HEAD_BYTES", 4000)
+        monkeypatch.setattr(bulk, "_STRETCH_BYTES", 1000)
 
 
 def lines(form="{t:.7f},{x:.5f}", *, rate=RATE):
@@ -76,6 +78,8 @@ SAME = {
     "numbered columns": table("0,1"),
     "ISO timestamps": table("stamp,accel", "{clock:%Y-%m-%dT%H:%M:%S.%f},{x}"),
     "local timestamps": table("when;accel", "{clock:%d.%m.%Y %H:%M:%S,%f};{x}"),
+    "month names": table("when,accel", "{clock:%d %b %Y %H:%M:%S.%f},{x}"),
+    "BOM and no header": table("").encode("utf-8-sig"),
     "date and time": table("Date,Time,accel", "{clock:%m/%d/%Y},{clock:%I:%M:%S.%f %p},{x}"),
     "rate in kHz": table("Sample rate: 25.6 kHz\naccel", "{x}"),
     "rate with a comma": table("Abtastrate: 25,6 kHz\naccel", "{x}").replace(".", ","),
@@ -142,6 +146,21 @@ def test_a_bad_channel_does_not_block_a_good_one(tmp_path):
     for choice, cause in [(None, r"Good \(g\), bad, dead"), ("bad", "row 7"), (3, "flat"), ("0", "no channel")]:
         with pytest.raises(InputError, match=cause):
             read_signal(path, channel=choice)
+
+
+def test_the_chosen_column_keeps_its_number_and_its_gaps(tmp_path):
+    path = saved(tmp_path, table("", "{i},{x}e1,{x},{x}e2"))
+    np.testing.assert_array_equal(read_signal(path, sample_rate=RATE, channel=2).signal, VALUES.astype(np.float32))
+    assert read_file(path, channel="2").channel().name == "2"
+    with pytest.raises(InputError, match="'b' has a gap at row 502"):
+        read_signal(saved(tmp_path, with_row(500, ["1.5,"], "a,b", "{x},{x}")), sample_rate=RATE, channel="b")
+
+
+def test_a_large_regular_table_is_not_read_cell_by_cell(tmp_path, monkeypatch):
+    monkeypatch.delattr(delimited, "read_rows")
+    for form in ("{x},{x}", "{x};{x};\r", "  {x:9.5f}  {x:9.5f} ", "{x}\n"):
+        file = read_file(saved(tmp_path, "Pump\n" + table("", form) * 40 + "\nEnd\n"))
+        np.testing.assert_array_equal(file.channels[-1].signal(), np.tile(VALUES, 40).astype(np.float32))
 
 
 def test_a_given_rate_is_checked_within_the_rounding_of_the_times(tmp_path):

@@ -17,6 +17,7 @@ _INDEX_WORDS = {"index", "idx", "sample", "samples", "row", "n", "no", "nr", "id
 _LOWEST_UNLABELLED = 250.0
 _JITTER = 0.1  # Of a step.
 _WORST_ERROR = 0.02
+_BLOCK = 1 << 13  # Small enough to stay in the cache.
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,7 @@ class Series:
     is_clock: bool = False
     tick: float = 1.0
     locate: Callable[[int], str] = sample_number
+    column: int = 0
 
     @property
     def words(self) -> list[str]:
@@ -87,28 +89,35 @@ def _even_step(series: Series, path: Path) -> tuple[float, float]:
 
     if not (finite := np.isfinite(stored)).all():
         raise uneven(int(np.argmin(finite)), "has a gap")
-    # Whole numbers are shifted first, since float64 can't hold nanoseconds since 1970.
+    # Whole numbers stay whole until shifted, since float64 can't hold nanoseconds since 1970.
     times = stored.astype(np.float64 if stored.dtype.kind == "f" else np.int64, copy=False)
-    times = (times - times[0]).astype(np.float64, copy=False)
-    if not times.any():
+    count, span = len(times), float(times[-1] - times[0])
+    if span == 0 and (times == times[0]).all():
         return 0.0, 0.0
-    steps, mean_step = np.diff(times), times[-1] / (len(times) - 1)
-    probe = steps[:: len(steps) // 4099 + 1]
-    usual = float(np.median(probe))
-    rounding = _rounding(stored, times[-1])
+    stride = count // 4099 + 1
+    probe = times[1::stride] - times[:-1:stride]
+    usual, mean_step = float(np.median(probe)), span / (count - 1)
+    rounding = _rounding(stored, span)
     if usual > 0 and np.mean(np.abs(probe - usual) < 0.01 * usual) > 0.98:
         rounding = min(rounding, usual / 2)  # Steps this regular are exact, and a double one is a lost sample.
     allowed = rounding + _JITTER * abs(mean_step)
-    if max(steps.max() - mean_step, mean_step - steps.min()) > allowed or mean_step <= 0 or steps.min() < 0:
-        worst = int(np.argmax(np.abs(steps - usual)))
-        raise uneven(worst + 1, f"is uneven: it steps by {steps[worst]:.6g} instead of {usual or mean_step:.6g}")
-    positions = np.arange(len(times), dtype=np.float64)
-    drift = times - mean_step * positions
-    if (largest := max(drift.max(), -drift.min())) > allowed:
-        raise uneven(int(np.argmax(np.abs(drift))), "is uneven: its rate changes")
-    positions -= positions[-1] / 2
-    correction = np.einsum("i,i", positions, drift) / np.einsum("i,i", positions, positions)
-    return float(mean_step + correction), float(2 * largest / times[-1])
+    largest, farthest, moment = 0.0, 0, 0.0
+    for start in range(0, count - 1, _BLOCK):
+        block = times[start : start + _BLOCK + 1]
+        steps = np.diff(block)
+        if steps.max() > mean_step + allowed or steps.min() < max(0, mean_step - allowed) or span <= 0:
+            worst = int(np.argmax(np.abs(np.diff(times) - usual))) + 1
+            step = times[worst] - times[worst - 1]
+            raise uneven(worst, f"is uneven: it steps by {step:.6g} instead of {usual or mean_step:.6g}")
+        positions = np.arange(start, start + len(steps), dtype=np.float64)
+        drift = block[:-1] - times[0] - mean_step * positions
+        moment += np.einsum("i,i", positions, drift) - (count - 1) / 2 * drift.sum()
+        if (size := max(drift.max(), -drift.min())) > largest:
+            largest, farthest = size, start + int(np.argmax(np.abs(drift)))
+    if largest > allowed:
+        raise uneven(farthest, "is uneven: its rate changes")
+    # The slope of the least-squares line, in which rounding mostly cancels.
+    return float(mean_step + 12 * moment / (count**3 - count)), float(2 * largest / span)
 
 
 def _rounding(stored: np.ndarray, span: float) -> float:

@@ -8,7 +8,8 @@ import numpy as np
 
 # The date is ignored, so its order doesn't matter; a recording past noon or midnight is unwrapped.
 CLOCK = re.compile(
-    r"(?:\d[\w./-]{5,10},?[ T_]+)?(?:(?P<hours>\d{1,2}):)?(?P<minutes>\d{1,2}):(?P<seconds>\d{1,2}(?:[.,]\d+)?)"
+    r"(?:(?:\d[\w./-]{5,10}|[\w ,.]{5,24} \d{4}),?[ T_]+)?"
+    r"(?:(?P<hours>\d{1,2}):)?(?P<minutes>\d{1,2}):(?P<seconds>\d{1,2}(?:[.,]\d+)?)"
     r" ?(?:[AaPp][Mm])? ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)?"
 )
 _HALF_DAY = 43_200

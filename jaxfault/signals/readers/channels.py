@@ -41,6 +41,7 @@ class Channel:
     blocks: Callable[[], Iterator[np.ndarray]]
     rates: tuple[Rate, ...] = ()
     locate: Callable[[int], str] = sample_number
+    column: int = 0
 
     @property
     def sample_rate(self) -> float | None:

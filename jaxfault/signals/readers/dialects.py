@@ -21,7 +21,7 @@ class Dialect(NamedTuple):
     def rows(self, lines: Iterable[str]) -> Iterator[list[str]]:
         """A row per line: a stray quote in a title must not swallow the data."""
         for line in lines:
-            line = line.rstrip("\r\n")
+            line = line.rstrip("\r\n\x1a")
             if self.separator == BLANKS:
                 yield _words(line)
             elif '"' in line:

@@ -23,11 +23,12 @@ class _Format(NamedTuple):
     module: str
     reader: str
     max_bytes: int | None = MAX_BYTES
+    takes_choice: bool = False
 
 
 _FORMATS = {
     **dict.fromkeys([".wav", ".flac"], _Format("audio", "read_audio", None)),
-    **dict.fromkeys([".csv", ".tsv", ".txt", ".lvm"], _Format("delimited", "read_delimited")),
+    **dict.fromkeys([".csv", ".tsv", ".txt", ".lvm"], _Format("delimited", "read_delimited", takes_choice=True)),
     ".mat": _Format("arrays", "read_matlab"),
     **dict.fromkeys([".npy", ".npz"], _Format("arrays", "read_numpy")),
     ".tdms": _Format("instruments", "read_tdms"),
@@ -43,14 +44,14 @@ _SYSTEM_FOLDERS = ("__macosx", "$recycle.bin", "system volume information", "@ea
 
 def read_file(path: str | Path, *, sample_rate: float | None = None, channel: str | int | None = None) -> SignalFile:
     """List a file's channels, or just `channel`. `sample_rate`, in Hz, must not conflict with the file's own."""
-    file = _open(Path(path))
+    file = _open(Path(path), channel)
     chosen = file.channels if channel is None else (file.channel(channel),)
     return SignalFile(file.path, tuple(_with_rate(one, sample_rate) for one in chosen))
 
 
 def read_signal(path: str | Path, *, sample_rate: float | None = None, channel: str | int | None = None) -> Recording:
     """Read one channel: the only one, or the one with this name or number (from 1). `sample_rate` is in Hz."""
-    chosen = _with_rate(_open(Path(path)).channel(channel), sample_rate)
+    chosen = _with_rate(_open(Path(path), channel).channel(channel), sample_rate)
     if (rate := chosen.sample_rate) is None:
         raise InputError(
             f"{path}: the file doesn't state its sample rate, or not with a clear unit; "
@@ -90,7 +91,7 @@ def _walk(folder: Path, ancestors: tuple[Path, ...]) -> Iterator[Path]:
             yield path
 
 
-def _open(path: Path) -> SignalFile:
+def _open(path: Path, choice: str | int | None) -> SignalFile:
     if not path.is_file():
         cause = "this is a folder" if path.is_dir() else "there is no such file"
         raise InputError(f"{path}: {cause}; give the path of a recording")
@@ -104,7 +105,8 @@ def _open(path: Path) -> SignalFile:
         check_size(path, size, limit=form.max_bytes)
     reader = getattr(import_module(f"{__package__}.{form.module}"), form.reader)
     with refusing_damage(path):
-        channels = tuple(channel for channel in reader(path) if channel.samples)
+        found = reader(path, choice) if form.takes_choice else reader(path)
+    channels = tuple(channel for channel in found if channel.samples)
     if not channels:
         raise InputError(f"{path}: there is no signal: it is empty, too short, or only an axis; export the waveform")
     if (longest := max(channel.samples for channel in channels)) > MAX_SAMPLES:

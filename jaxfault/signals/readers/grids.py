@@ -64,7 +64,14 @@ def table_channels(
             continue
         values = unwrapped(values) if kind is Kind.CLOCK else values
         series.append(
-            Series(layout.names[index], values, layout.units[index], is_clock=kind is Kind.CLOCK, locate=locate)
+            Series(
+                layout.names[index],
+                values,
+                layout.units[index],
+                is_clock=kind is Kind.CLOCK,
+                locate=locate,
+                column=index,
+            )
         )
     return channels_of(path, series, [((), rate) for rate in layout.rates])
 

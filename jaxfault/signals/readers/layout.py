@@ -70,7 +70,7 @@ def _column_kinds(rows: Sequence[Row], decimal: str) -> list[Kind]:
             break
     # The earlier half of a short table may be its settings.
     sample = sample if len(sample) == _SAMPLE_ROWS else sample[: len(sample) // 2 + 1]
-    columns = []
+    columns: list[Kind] = []
     for column in zip_longest(*sample, fillvalue=Kind.EMPTY):
         usual = Counter(Kind.NUMBER if kind is Kind.BROKEN else kind for kind in column).most_common(1)[0][0]
         columns.append(usual)

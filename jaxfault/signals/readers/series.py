@@ -26,7 +26,7 @@ def channels_of(path: Path, series: Sequence[Series], stated: Sequence[tuple[Sco
         head = one.values[:1000]
         if (head == head[0]).all() and (rates := field_rates(f"{one.name} {one.unit}".strip(), head[0])):
             claims += [(one.scope, None, rate) for rate in rates]
-        elif (timed := axis_rates(one, path, first=one is series[0])) is None:
+        elif (timed := axis_rates(one, path, first=one is series[0] and not one.column)) is None:
             signals.append(one)
         else:
             claims += [(one.scope, len(one.values), rate) for rate in timed]
@@ -43,7 +43,7 @@ def channels_of(path: Path, series: Sequence[Series], stated: Sequence[tuple[Sco
         nearest = max((depth for depth, _ in near), default=0)
         own = tuple(rate for depth, rate in near if depth == nearest)
         name = ".".join(filter(None, [*one.scope, one.name])) or str(number)
-        channels.append(Channel(path, name, len(one.values), in_blocks(one.values), own, one.locate))
+        channels.append(Channel(path, name, len(one.values), in_blocks(one.values), own, one.locate, one.column))
     return channels
 
 

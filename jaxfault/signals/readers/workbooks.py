@@ -43,7 +43,7 @@ def sheets(path: Path) -> dict[str, list[list[str]]]:
         return {
             sheet.name: [
                 [_text(cell) for cell in row]
-                for row in book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+                for row in book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(skip_empty_area=False)
             ]
             for sheet in book.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible

@@ -1,0 +1,86 @@
+"""The fast way through a large text table: Arrow parses stretches of it in parallel, if every row is regular."""
+
+from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+from jaxfault.signals.readers.arrow import as_numpy
+from jaxfault.signals.readers.cells import Kind
+from jaxfault.signals.readers.dialects import BLANKS, Dialect
+from jaxfault.signals.readers.layout import Layout
+from jaxfault.signals.readers.text import HEAD_BYTES, TAIL_BYTES, Text
+
+_STRETCH_BYTES = 1 << 20
+
+
+def parse_regular(
+    content: Text, start: int, dialect: Dialect, layout: Layout, *, skip: Collection[int] = ()
+) -> tuple[dict[int, np.ndarray], Sequence[int] | np.ndarray] | None:
+    """The columns from byte `start` on, but for `skip`, and their rows' numbers; None if a row needs a closer look."""
+    first_line = content[start : start + HEAD_BYTES].partition(b"\n")[0].decode(errors="replace")
+    names = [str(index) for index in range(len(next(dialect.rows([first_line]))))]
+    if any(kind is not Kind.EMPTY for kind in layout.kinds[len(names) :]) or len(names) > len(layout.kinds):
+        return None
+    types = {
+        name: pa.string() if kind is Kind.CLOCK else pa.float64()
+        for name, kind in zip(names, layout.kinds, strict=False)
+        if kind is not Kind.TEXT and int(name) not in skip
+    }
+    options = (
+        csv.ReadOptions(column_names=names, use_threads=False, block_size=2 * _STRETCH_BYTES),
+        csv.ParseOptions(delimiter=dialect.separator, ignore_empty_lines=False),
+        csv.ConvertOptions(
+            column_types=types,
+            include_columns=list(types),
+            decimal_point=dialect.decimal,
+            null_values=[""],
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=len(names) > 1,
+        ),
+    )
+
+    def parse(bounds: tuple[int, int]) -> pa.Table:
+        text = np.frombuffer(content, np.uint8, bounds[1] - bounds[0], bounds[0])
+        return csv.read_csv(pa.py_buffer(_single_spaced(text) if dialect.separator == BLANKS else text), *options)
+
+    end = max(_end_of_data(content, dialect, layout), start + len(first_line))
+    cuts = {content.find(b"\n", cut, end) + 1 or end for cut in range(start + _STRETCH_BYTES, end, _STRETCH_BYTES)}
+    try:
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            table = pa.concat_tables(pool.map(parse, pairwise(sorted({start, *cuts, end}))))
+            columns = dict(zip(map(int, types), pool.map(as_numpy, table.columns), strict=True))
+    except pa.ArrowInvalid:
+        return None
+    if not all(column.null_count for column in table.columns):
+        return columns, range(layout.start + 1, layout.start + 1 + len(table))
+    if skip:  # Only the whole row tells a blank line from a gap.
+        return parse_regular(content, start, dialect, layout)
+    filled = np.flatnonzero(np.any([as_numpy(column.is_valid().cast("int8")) for column in table.columns], axis=0))
+    return {index: values[filled] for index, values in columns.items()}, layout.start + 1 + filled
+
+
+def _end_of_data(content: Text, dialect: Dialect, layout: Layout) -> int:
+    """Where the blank lines, totals and remarks below the data begin."""
+    end = len(content)
+    for line in reversed(content[-TAIL_BYTES:].split(b"\n")[1:]):
+        row = next(dialect.rows([line.decode(errors="replace")]))
+        if row == [""] or (any(map(str.strip, row)) and not layout.is_remark(row)):
+            break
+        end -= len(line) + 1
+    return end
+
+
+def _single_spaced(text: np.ndarray) -> np.ndarray | bytes:
+    """Aligned columns with one space between them and none around, which is the only form that Arrow reads."""
+    # Of a run of blanks, keep the first, unless it opens the line; then drop those that close one.
+    printed = text > ord(" ")
+    keep = printed | (text == ord("\n"))
+    keep[1:] |= printed[:-1]
+    spaced = text[keep]
+    if b" \n" in spaced[:TAIL_BYTES].tobytes() or spaced[-1:].tobytes() == b" ":
+        return spaced.tobytes().replace(b" \n", b"\n").removesuffix(b" ")
+    return spaced
