@@ -76,6 +76,7 @@ SAME = {
     "time last": table("accel,t", "{x},{t:.7f}"),
     "text column": table("sensor,time,accel", "DE,{t:.7f},{x}"),
     "numbered columns": table("0,1"),
+    "one numbered column": table("Sample rate;25600\n0", "{x:.9f}"),
     "ISO timestamps": table("stamp,accel", "{clock:%Y-%m-%dT%H:%M:%S.%f},{x}"),
     "local timestamps": table("when;accel", "{clock:%d.%m.%Y %H:%M:%S,%f};{x}"),
     "month names": table("when,accel", "{clock:%d %b %Y %H:%M:%S.%f},{x}"),

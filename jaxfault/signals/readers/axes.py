@@ -17,7 +17,7 @@ _INDEX_WORDS = {"index", "idx", "sample", "samples", "row", "n", "no", "nr", "id
 _LOWEST_UNLABELLED = 250.0
 _JITTER = 0.1  # Of a step.
 _WORST_ERROR = 0.02
-_BLOCK = 1 << 13  # Small enough to stay in the cache.
+_BLOCK = 1 << 15  # Small enough to stay in the cache.
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from jaxfault.signals.readers.dialects import BLANKS, Dialect
 from jaxfault.signals.readers.layout import Layout
 from jaxfault.signals.readers.text import HEAD_BYTES, TAIL_BYTES, Text
 
-_STRETCH_BYTES = 1 << 20
+_STRETCH_BYTES = 1 << 21
 
 
 def parse_regular(

@@ -13,7 +13,7 @@ from jaxtyping import Float
 from jaxfault.errors import InputError
 from jaxfault.signals.readers.rates import Rate, agreed_rate
 
-BLOCK = 1 << 18
+BLOCK = 1 << 16
 MAX_SAMPLES = 500_000_000
 MAX_CHANNELS = 256
 # Past this ratio of offset to swing, float32 would keep fewer than 16 bits of the vibration.

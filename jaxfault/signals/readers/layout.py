@@ -109,8 +109,9 @@ def _is_numbering(row: Row, below: Sequence[Row]) -> bool:
     """Whether a row is the header 0,1,2 or 1,2,3 over columns of fractions."""
     cells = [cell.strip() for cell in row if cell.strip()]
     counted = any(cells == [str(first + step) for step in range(len(cells))] for first in (0, 1))
-    fractions = any(re.search(r"\d[.,]\d", cell) for other in below for cell in other)
-    return counted and fractions and len(row) > 1
+    # A lone 0 may be a sample, unless the rest have the many digits that a data frame writes.
+    fraction = r"\d[.,]\d" if len(row) > 1 else r"\d[.,]\d{7}"
+    return counted and any(re.search(fraction, cell) for other in below for cell in other)
 
 
 def _names_and_units(preamble: Sequence[Row], kinds: list[Kind], decimal: str) -> tuple[list[str], list[str]]:

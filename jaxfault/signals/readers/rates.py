@@ -27,7 +27,7 @@ _STEP_KEY = r"(?:sampl(?:e|ing)|time)[\s_-]?(?:interval|period|step|increment)|d
 _KEY = rf"(?:(?P<rate>{_RATE_KEY})|{_STEP_KEY})(?:[\s_]*(?:in\s)?[(\[/]?(?P<unit>[a-zμ]+(?:/[a-z]+)?|1/s)[)\]]?)??"
 _NUMBER = r"(?:\d{1,3}(?:[ '\u00a0\u202f]\d{3})+(?!\d)|\d*[.,]?\d+)(?:[.,]\d+)*(?:e[-+]?\d+)?"
 _STATEMENT = re.compile(
-    rf"(?<![^\W_]){_KEY}[\s:=\"]+(?P<values>{_NUMBER}(?:\t{_NUMBER})*)(?![\d:-])\s*[(\[]?(?P<after>[a-zμ/]*)"
+    rf"(?<![^\W_]){_KEY}[\s:=\",;]+(?P<values>{_NUMBER}(?:\t{_NUMBER})*)(?![\d:-])\s*[(\[]?(?P<after>[a-zμ/]*)"
 )
 # A number without a unit that gives less than this may be in kHz or ms, or be something else.
 _LOWEST_UNLABELLED = 100.0
