@@ -20,10 +20,15 @@ def as_signals(signal: Any) -> Float[ArrayLike, "*batch time"]:
     return signals
 
 
-def map_chunks(function: Callable[[PyTree], Array], items: PyTree, *, floats_each: int) -> Array:
-    """Apply `function`, which treats the leading axis as a batch, to as many items at a time as suit the device."""
+def fitting(floats_each: int) -> int:
+    """How many items a step of a transform should take on this device, when each needs this much working memory."""
+    return tuning().chunk_floats // floats_each
+
+
+def map_chunks(function: Callable[[PyTree], Array], items: PyTree, most: int) -> Array:
+    """Apply `function`, which treats the leading axis as a batch, to at most `most` items at a time."""
     count = len(jax.tree.leaves(items)[0])
-    steps = -(-count // max(1, tuning().chunk_floats // floats_each))
+    steps = -(-count // max(1, most))
     if steps <= 1:
         return function(items)
     size = -(-count // steps)

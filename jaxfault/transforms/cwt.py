@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 from jaxtyping import ArrayLike, Complex, Float
 
-from jaxfault.transforms.chunks import as_signals, map_chunks, slices
+from jaxfault.transforms.chunks import as_signals, fitting, map_chunks, slices
 from jaxfault.transforms.morlet import DEFAULT_WAVELET, Morlet, cycles_per_sample
 
 REACH = 5.5  # Deviations of the envelope kept on each side: the rest is below float32's precision.
@@ -61,12 +61,12 @@ def _transform(length: int, packed_frequencies: bytes, wavelet: str) -> Callable
             blocks = jnp.fft.ifft(jax.lax.complex(spectra.real * gains, spectra.imag * gains))
             return blocks[..., lead : lead + hop].reshape(len(rows), -1)[:, :length]
 
-        return map_chunks(transform_rows, responses, floats_each=4 * spectra.size)
+        return map_chunks(transform_rows, responses, fitting(4 * spectra.size))
 
     @jax.jit
     def transform(signals: Array) -> Array:
         flat = signals.reshape(-1, length).astype(jnp.float32)
-        coefficients = map_chunks(jax.vmap(transform_one), flat, floats_each=4 * len(starts) * responses.size)
+        coefficients = map_chunks(jax.vmap(transform_one), flat, fitting(4 * len(starts) * responses.size))
         return coefficients.reshape(*signals.shape[:-1], len(frequencies), length)
 
     return transform

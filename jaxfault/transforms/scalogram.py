@@ -10,7 +10,7 @@ from jax import Array, lax
 from jaxtyping import ArrayLike, Float
 
 from jaxfault.errors import InputError
-from jaxfault.transforms.chunks import as_signals, map_chunks, slices
+from jaxfault.transforms.chunks import as_signals, fitting, map_chunks, slices
 from jaxfault.transforms.morlet import DEFAULT_WAVELET, Morlet, cycles_per_sample, log_frequencies
 from jaxfault.transforms.quadrature import Band, plan
 
@@ -66,7 +66,7 @@ def _transform(length: int, columns: int, packed_frequencies: bytes, wavelet: st
     def transform(signals: Array) -> Array:
         flat = signals.reshape(-1, length).astype(jnp.float32)
         floats = sum(len(band.starts) * _floats_per_cell(band) for band in bands)
-        return map_chunks(transform_chunk, flat, floats_each=floats).reshape(*signals.shape[:-1], len(order), columns)
+        return map_chunks(transform_chunk, flat, fitting(floats)).reshape(*signals.shape[:-1], len(order), columns)
 
     return transform
 
@@ -89,7 +89,7 @@ def _rows(band: Band, source: Float[Array, "batch time"], columns: int) -> Float
 
     cells = (band.starts + lead).reshape(columns, -1), band.weights.reshape(columns, -1, nodes)
     floats = len(source) * cells[0].shape[1] * _floats_per_cell(band)
-    return map_chunks(pool, cells, floats_each=floats).transpose(1, 2, 0)
+    return map_chunks(pool, cells, fitting(floats)).transpose(1, 2, 0)
 
 
 def _floats_per_cell(band: Band) -> int:

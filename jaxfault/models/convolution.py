@@ -1,0 +1,136 @@
+"""The one convolution, and the ways of computing it.
+
+Feature maps are laid out as (height, width, batch, channels). With space outermost, a shifted window is a few long runs
+of memory, so the patches and tiles below are plain copies and all the arithmetic is matrix products.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jaxtyping import Float
+
+from jaxfault.backend import tuning
+
+Maps = Float[Array, "height width batch channels"]
+Kernel = Float[Array, "size size inputs outputs"]
+
+# Winograd's F(4, 3) at the points 0, ±1, ±2 and infinity (Lavin and Gray, 2016), squared up for two dimensions.
+_TILE = [
+    [4, 0, -5, 0, 1, 0],
+    [0, -4, -4, 1, 1, 0],
+    [0, 4, -4, -1, 1, 0],
+    [0, -2, -1, 2, 1, 0],
+    [0, 2, -1, -2, 1, 0],
+    [0, 4, 0, -5, 0, 1],
+]
+_KERNEL = np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
+_OUTPUT = [[1, 1, 1, 1, 1, 0], [0, 1, -1, 2, -2, 0], [0, 1, 1, 4, 4, 0], [0, 1, -1, 8, -8, 1]]
+_TILE_2D, _KERNEL_2D, _OUTPUT_2D = (np.kron(m, m).astype(np.float32) for m in (_TILE, _KERNEL, _OUTPUT))
+
+FEWEST_TILES = 40  # With fewer, transforming the kernel costs more than Winograd saves.
+
+
+# Jitted so that a network's many like layers are traced and differentiated once.
+@partial(jax.jit, static_argnames="stride")
+def convolve(maps: Maps, kernel: Kernel, stride: int = 1) -> Maps:
+    """Cross-correlate, with `size // 2` zeros on every side as in PyTorch, in the fastest way for this shape."""
+    return _choose(maps, kernel, stride)(maps, kernel.astype(maps.dtype), stride)
+
+
+def _choose(maps: Maps, kernel: Kernel, stride: int) -> Callable[[Maps, Kernel, int], Maps]:
+    if tuning().native_convolution:
+        return native
+    height, width, batch, channels = maps.shape
+    tiles = (height // 3.5) * (width // 3.5) * batch
+    if len(kernel) == 3 and stride == 1 and channels >= 32 and tiles >= FEWEST_TILES and maps.dtype == jnp.float32:
+        return winograd
+    return patches
+
+
+def native(maps: Maps, kernel: Kernel, stride: int) -> Maps:
+    """XLA's own convolution: cuDNN on a GPU."""
+    padding = [(len(kernel) // 2,) * 2] * 2
+    return lax.conv_general_dilated(maps, kernel, (stride, stride), padding, dimension_numbers=("HWNC", "HWIO", "HWNC"))
+
+
+def patches(maps: Maps, kernel: Kernel, stride: int) -> Maps:
+    """Every patch as a row of one matrix, times the kernel."""
+    size, _, inputs, outputs = kernel.shape
+    height, width = (-(-length // stride) for length in maps.shape[:2])
+    margin = (size // 2, size // 2)
+    padded = jnp.pad(maps, (margin, margin, (0, 0), (0, 0)))
+    if inputs == 1:  # A single channel is too short a run to copy, so the patches are built as columns.
+        rows = _transposed(windows(padded, size, stride, (height, width)).reshape(size * size, -1))
+    else:
+        shifted = [
+            _every(_every(padded, 0, row, stride, height), 1, column, stride, width)
+            for row in range(size)
+            for column in range(size)
+        ]
+        rows = jnp.concatenate(shifted, -1).reshape(-1, size * size * inputs)
+    return product(rows, kernel.reshape(-1, outputs)).reshape(height, width, -1, outputs)
+
+
+@jax.custom_vjp
+def product(rows: Float[Array, "rows inputs"], weights: Float[Array, "inputs outputs"]) -> Float[Array, "rows outputs"]:
+    """A matrix product. Left to itself, XLA takes the weights' gradient with a slow kernel and then transposes it."""
+    return rows @ weights
+
+
+def _product_backward(saved: tuple[Array, Array], gradient: Array) -> tuple[Array, Array]:
+    rows, weights = saved
+    return jnp.einsum("ro,io->ri", gradient, weights), _transposed(rows) @ gradient
+
+
+product.defvjp(lambda rows, weights: (rows @ weights, (rows, weights)), _product_backward)
+
+
+def _transposed(matrices: Array) -> Array:
+    return lax.optimization_barrier(matrices.mT)
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(2,))
+def winograd(maps: Maps, kernel: Kernel, stride: int) -> Maps:
+    """A 3 x 3 convolution at stride 1 in a quarter of the multiplications, on 6 x 6 tiles."""
+    return _winograd_forward(maps, kernel, stride)[0]
+
+
+def _winograd_forward(maps: Maps, kernel: Kernel, stride: int) -> tuple[Maps, tuple[Array, Kernel]]:
+    height, width, batch, inputs = maps.shape
+    rows, columns = -(-height // 4), -(-width // 4)
+    padded = jnp.pad(maps, ((1, 1 + -height % 4), (1, 1 + -width % 4), (0, 0), (0, 0)))
+    tiles = windows(padded, 6, 4, (rows, columns))
+    spectra = (_TILE_2D @ tiles.reshape(36, -1)).reshape(36, -1, inputs)
+    products = spectra @ (_KERNEL_2D @ kernel.reshape(9, -1)).reshape(36, inputs, -1)
+    outputs = (_OUTPUT_2D @ products.reshape(36, -1)).reshape(4, 4, rows, columns, -1)
+    maps = outputs.transpose(2, 0, 3, 1, 4).reshape(4 * rows, 4 * columns, batch, -1)[:height, :width]
+    return maps, (spectra, kernel)
+
+
+def _winograd_backward(stride: int, saved: tuple[Array, Kernel], gradient: Maps) -> tuple[Maps, Kernel]:
+    spectra, kernel = saved
+    height, width, _, outputs = gradient.shape
+    padded = jnp.pad(gradient, ((0, -height % 4), (0, -width % 4), (0, 0), (0, 0)))
+    tiles = padded.reshape(len(padded) // 4, 4, padded.shape[1] // 4, 4, -1).transpose(1, 3, 0, 2, 4)
+    products = _transposed(spectra) @ (_OUTPUT_2D.T @ tiles.reshape(16, -1)).reshape(36, -1, outputs)
+    kernel_gradient = (_KERNEL_2D.T @ products.reshape(36, -1)).reshape(kernel.shape)
+    # Convolving with the flipped kernel is much quicker than scattering overlapping tiles back.
+    return winograd(gradient, kernel[::-1, ::-1].swapaxes(2, 3), stride), kernel_gradient
+
+
+winograd.defvjp(_winograd_forward, _winograd_backward)
+
+
+def windows(maps: Maps, size: int, stride: int, counts: tuple[int, int]) -> Float[Array, "size size rows columns ..."]:
+    """Windows of size x size, every `stride` pixels, with the position inside the window outermost."""
+    by_column = jnp.stack([_every(maps, 1, offset, stride, counts[1]) for offset in range(size)])
+    by_column = lax.optimization_barrier(by_column)  # Fused, the two copies become one that doesn't vectorise.
+    return jnp.stack([_every(by_column, 1, offset, stride, counts[0]) for offset in range(size)])
+
+
+def _every(maps: Array, axis: int, first: int, stride: int, count: int) -> Array:
+    return lax.slice_in_dim(maps, first, first + (count - 1) * stride + 1, stride, axis)

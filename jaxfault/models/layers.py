@@ -1,0 +1,115 @@
+"""The layers that the backbones share, on (height, width, batch, channels) feature maps."""
+
+from functools import partial, reduce
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+from jax import Array, lax
+from jaxtyping import Float
+
+from jaxfault.backend import tuning
+from jaxfault.models.convolution import Maps, convolve
+
+Images = Float[Array, "batch height width"]
+
+IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
+IMAGENET_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
+MOMENTUM, EPSILON = 0.1, 1e-5  # PyTorch's.
+
+
+class Convolution(nnx.Module):
+    def __init__(self, inputs: int, outputs: int, size: int, *, stride: int = 1, bias: bool = False, rngs: nnx.Rngs):
+        he_normal = nnx.initializers.variance_scaling(2, "fan_out", "normal")
+        self.kernel = nnx.Param(he_normal(rngs.params(), (size, size, inputs, outputs), jnp.float32))
+        self.bias = nnx.Param(jnp.zeros(outputs)) if bias else None
+        self.stride = stride
+
+    def __call__(self, maps: Maps) -> Maps:
+        return self._biased(convolve(maps, self.kernel[...], self.stride))
+
+    def on_grey(self, images: Images) -> Maps:
+        """Convolve images in 0..1 as if each were three equal channels, scaled by ImageNet's mean and deviation.
+
+        The channels fold into one. What their different means leave over is the same for every image.
+        """
+        kernel = self.kernel[...] / IMAGENET_DEVIATION[:, None]
+        grey = IMAGENET_MEAN.mean()
+        tint = (kernel * (grey - IMAGENET_MEAN)[:, None]).sum(2, keepdims=True)
+        maps = convolve((images - grey).astype(images.dtype).transpose(1, 2, 0)[..., None], kernel.sum(2, keepdims=True), self.stride)
+        return self._biased(maps + convolve(jnp.ones((*images.shape[1:], 1, 1), images.dtype), tint, self.stride))
+
+    def _biased(self, maps: Maps) -> Maps:
+        return maps if self.bias is None else maps + self.bias[...].astype(maps.dtype)
+
+
+class BatchNorm(nnx.Module):
+    """PyTorch's batch normalisation. Its statistics are float32 whatever the maps are."""
+
+    def __init__(self, channels: int):
+        self.scale, self.bias = nnx.Param(jnp.ones(channels)), nnx.Param(jnp.zeros(channels))
+        self.mean, self.variance = nnx.BatchStat(jnp.zeros(channels)), nnx.BatchStat(jnp.ones(channels))
+        self.use_running_average = True  # Switched by nnx's train() and eval().
+
+    def __call__(self, maps: Maps) -> Maps:
+        parameters = self.scale[...], self.bias[...]
+        if self.use_running_average:
+            return _normalise(maps, *parameters, self.mean[...], self.variance[...])
+        maps, self.mean[...], self.variance[...] = _train(maps, *parameters, self.mean[...], self.variance[...])
+        return maps
+
+
+@jax.jit
+def _normalise(maps: Maps, scale: Array, bias: Array, mean: Array, variance: Array) -> Maps:
+    gain = scale * lax.rsqrt(variance + EPSILON)
+    return ((maps - mean) * gain + bias).astype(maps.dtype)
+
+
+@jax.jit
+def _train(maps: Maps, scale: Array, bias: Array, mean: Array, variance: Array) -> tuple[Maps, Array, Array]:
+    count = maps.size // len(scale)
+    maps, batch_mean, batch_variance = _normalise_batch(maps, scale, bias)
+    unbiased = batch_variance * count / max(count - 1, 1)
+    return maps, mean + MOMENTUM * (batch_mean - mean), variance + MOMENTUM * (unbiased - variance)
+
+
+@jax.custom_vjp
+def _normalise_batch(maps: Maps, scale: Array, bias: Array) -> tuple[Maps, Array, Array]:
+    return _forward(maps, scale, bias)[0]
+
+
+def _forward(maps: Maps, scale: Array, bias: Array) -> tuple[tuple[Maps, Array, Array], tuple[Array, ...]]:
+    mean = _channel_mean(maps)
+    variance = _channel_mean((maps - mean) ** 2)
+    return (_normalise(maps, scale, bias, mean, variance), mean, variance), (maps, scale, mean, variance)
+
+
+def _backward(saved: tuple[Array, ...], gradients: tuple[Maps, Array, Array]) -> tuple[Maps, Array, Array]:
+    """The closed form, which keeps only the input and passes over it twice."""
+    (maps, scale, mean, variance), gradient = saved, gradients[0]
+    count, inverse = maps.size // len(scale), lax.rsqrt(variance + EPSILON)
+    shift, stretch = _channel_mean(gradient), _channel_mean(gradient * (maps - mean)) * inverse
+    maps_gradient = (gradient - shift - (maps - mean) * (stretch * inverse)) * (scale * inverse)
+    return maps_gradient.astype(maps.dtype), stretch * count, shift * count
+
+
+_normalise_batch.defvjp(_forward, _backward)
+
+
+def _channel_mean(maps: Maps) -> Float[Array, " channels"]:
+    return maps.reshape(-1, maps.shape[-1]).mean(0, dtype=jnp.float32)
+
+
+@partial(jax.jit, static_argnames=("size", "padding"))
+def max_pool(maps: Maps, *, size: int, padding: int = 0) -> Maps:
+    """The maximum over windows of size x size, at stride 2."""
+    margins = ((padding, padding), (padding, padding), (0, 0), (0, 0))
+    if tuning().native_convolution:
+        return lax.reduce_window(maps, -jnp.inf, lax.max, (size, size, 1, 1), (2, 2, 1, 1), margins)
+    maps = jnp.pad(maps, margins, constant_values=-jnp.inf)
+    for axis in (0, 1):
+        last = maps.shape[axis] - size
+        shifted = [lax.slice_in_dim(maps, offset, offset + last + 1, 2, axis) for offset in range(size)]
+        maps = reduce(lambda best, other: jnp.where(other > best, other, best), shifted)
+    return maps
