@@ -1,0 +1,45 @@
+"""Users' text in a figure: never mathematics, and in whichever installed font has its letters."""
+
+from collections.abc import Iterable
+from functools import cache
+
+from matplotlib import font_manager
+
+_MAIN_FONT = "DejaVu Sans"
+
+
+def families_for(texts: Iterable[str]) -> list[str]:
+    """Font families, in order of preference, that between them draw all they can of `texts`."""
+    needed = {_family_with(letter) for text in texts for letter in text if letter.isprintable()}
+    return [_MAIN_FONT, *sorted(family for family in needed if family and family != _MAIN_FONT)]
+
+
+def legible(text: str, limit: int = 24) -> str:
+    """`text` in about `limit` letters, with a code point in place of each that no font has."""
+    if len(text) > limit:
+        text = f"{text[: limit // 2]}…{text[-((limit - 1) // 2) :]}"
+    return "".join(c if c.isprintable() and _family_with(c) else f"[U+{ord(c):04X}]" for c in text)
+
+
+@cache
+def _family_with(letter: str) -> str:
+    if letter.isascii():
+        return _MAIN_FONT
+    return next((family for family in _families() if ord(letter) in _letters(family)), "")
+
+
+@cache
+def _families() -> list[str]:
+    """Matplotlib's own fonts for mathematics map letters to other shapes, and its last resort to boxes."""
+    upright = {font.name for font in font_manager.fontManager.ttflist if (font.style, font.weight) == ("normal", 400)}
+    usable = [name for name in upright if not name.startswith(("cm", "STIX", "Last Resort", ".Last"))]
+    return sorted(usable, key=lambda name: (name != _MAIN_FONT, "CJK" not in name, "Sans CJK SC" not in name, name))
+
+
+@cache
+def _letters(family: str) -> frozenset[int]:
+    try:
+        path = font_manager.findfont(font_manager.FontProperties(family=[family]), fallback_to_default=False)
+        return frozenset(font_manager.get_font(path).get_charmap())
+    except (OSError, RuntimeError, ValueError):  # Listed, but since removed or not an outline font.
+        return frozenset()
