@@ -85,6 +85,11 @@ def panels(
     return figure, figure.axes
 
 
+def balanced(count: int, most: int) -> int:
+    """The fewest columns that hold `count` panels in as few rows as `most` columns would."""
+    return math.ceil(count / math.ceil(count / most))
+
+
 def label_edges(grid: Sequence[Axes], columns: int) -> None:
     """Keep the vertical axis of the first column and the horizontal axis of the lowest panels; ticks are slow."""
     for index, axes in enumerate(grid):

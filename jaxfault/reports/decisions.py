@@ -8,7 +8,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 
 from jaxfault.evaluation.metrics import confusion, positive_class
-from jaxfault.reports.canvas import LETTER_INCHES, Pens, Plate, add_legend, at_most, label_edges, panels
+from jaxfault.reports.canvas import LETTER_INCHES, Pens, Plate, add_legend, at_most, balanced, label_edges, panels
 from jaxfault.reports.groups import Group, headline_noise
 from jaxfault.reports.lettering import legible
 
@@ -25,7 +25,7 @@ def confusion_matrices(cell: Sequence[Group]) -> list[Plate]:
     named, _ = at_most(_MAX_NAMED, range(len(classes)), "classes")
     names = [legible(classes[label]) for label in named]
     side = float(np.clip(0.22 * len(names), 1.6, 5.2))
-    columns = 2 if len(groups) == 4 and side < 3.6 else max(1, int(7.2 // side))
+    columns = balanced(len(groups), max(1, int(7.2 // side)))
     room = 0.45 + LETTER_INCHES * max(len(name) + sum(ord(letter) > 0x2E7F for letter in name) for name in names)
     figure, grid = panels(len(groups), columns, (side, side), left=room, bottom=room)
     for index, (group, axes) in enumerate(zip(groups, grid, strict=True)):

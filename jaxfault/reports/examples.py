@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from jaxfault.evaluation.results import Trial
-from jaxfault.reports.canvas import RED, Plate, at_most, label_edges, panels
+from jaxfault.reports.canvas import Plate, at_most, balanced, label_edges, panels
 from jaxfault.reports.groups import Group, gathered
 from jaxfault.reports.images import Frame, draw_heat_map, draw_input, draw_spectrum
 from jaxfault.reports.lettering import legible
@@ -20,13 +18,13 @@ def gallery(cell: Sequence[Group]) -> list[Plate]:
     if trial is None:
         return []
     examples, left_out = at_most(MAX_GALLERY, range(len(trial.example_labels)), "classes")
-    frame, columns = _frame(trial), 3 if len(examples) == 6 else 4 if len(examples) in (7, 8) else 5
+    frame, columns = _frame(trial), balanced(len(examples), 5)
     figure, grid = panels(len(examples), columns, (1.35, 1.35), gap=(0.12, 0.3), left=0.7)
     for example, axes in zip(examples, grid, strict=True):
         draw_input(axes, trial.example_images[example], frame)
         axes.set_title(legible(trial.classes[trial.example_labels[example]], 19))
     label_edges(grid, columns)
-    note = f"The {frame.kind} of each class's first test window (seed {trial.seed}), from dark at its least to yellow."
+    note = f"The {frame.kind} of a test window of each class (seed {trial.seed}), from dark at its least to yellow."
     return [Plate("inputs", "What the networks see", note + left_out, figure)]
 
 
@@ -41,26 +39,23 @@ def heat_maps(cell: Sequence[Group]) -> list[Plate]:
     first, per_class = trials[0], 1 + len(trials)
     examples, other_classes = at_most(MAX_HEAT_CLASSES, range(len(first.example_labels)), "classes")
     matrices = any(_frame(trial).kind == "matrix" for trial in trials)
-    columns = per_class * (1 if matrices else {2: 3, 3: 2, 4: 2}.get(per_class, 1))
+    columns = per_class * (1 if matrices else balanced(len(examples), min(3, 8 // per_class)))
     side, gap = min(1.3, 8.2 / columns), (0.6, 0.8) if matrices else (0.08, 0.45)
     figure, grid = panels(len(examples) * per_class, columns, (side, side), gap=gap, left=0.7, top=0.45)
     for index, example in enumerate(examples):
         spectrum, *maps = grid[index * per_class : (index + 1) * per_class]
-        label = first.example_labels[example]
         draw_spectrum(spectrum, first.example_signals[example], _frame(first))
-        name = legible(first.classes[label], int(12 * side * per_class))
-        spectrum.annotate(name, (0, 1), (0, 15), xycoords="axes fraction", textcoords="offset points", fontsize=9)
+        name = legible(first.classes[first.example_labels[example]], int(12 * side * per_class))
+        spectrum.annotate(name, (0, 1), (0, 15), xycoords="axes fraction", textcoords="offset points", fontsize=9.5)
         for trial, axes in zip(trials, maps, strict=True):
             draw_heat_map(axes, trial.example_images[example], trial.example_heat[example], _frame(trial))
-            right = trial.probabilities[np.argmax(trial.labels == label)].argmax() == label
-            title = legible(trial.method, 16) + ("" if right else " ✗")
-            axes.set_title(title, fontsize=7.5, color="black" if right else RED)
+            axes.set_title(legible(trial.method, 16), fontsize=7.5)
     if not matrices:
         label_edges(grid, columns)
     note = (
-        f"Each class's first test window (seed {first.seed}): its spectrum, then each method's heat map over the input "
+        f"A test window of each class (seed {first.seed}): its spectrum, then each method's heat map over the input "
         "in grey. A map is the mean over a layer's channels, upsampled bilinearly, from blue at its own least to red "
-        "at its most. ✗ marks a window that the method got wrong."
+        "at its most."
     )
     note += " A matrix has no frequency axis: its rows are consecutive stretches of the signal." * matrices
     return [Plate("heat-maps", "Heat maps", note + other_classes + other_methods, figure)]

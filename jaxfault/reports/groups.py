@@ -127,6 +127,11 @@ def mean_and_deviation(values: Sequence[float], *, scale: float = 100, digits: i
     return f"{known.mean():.{digits}f}" + (f" ± {known.std(ddof=1):.{digits}f}" if len(known) > 1 else "")
 
 
+def duration(seconds: Sequence[float]) -> str:
+    """Only the mean: seeds that ran together share their time, so its spread would say nothing."""
+    return f"{np.mean(seconds):,.{2 if max(seconds) < 10 else 1}f}" if seconds else BLANK
+
+
 def extent(values: Sequence[float], pattern: str) -> str:
     """The least and the greatest, or one of them if they read the same."""
     return " to ".join(distinct(format(end(values), pattern) for end in (min, max))) if values else BLANK

@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
+import PIL.Image
 from jaxtyping import Float
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from jaxfault.reports.canvas import BLUE
+from jaxfault.reports.canvas import BLUE, DPI
 
 Image = Float[np.ndarray, "height width"]
 
@@ -24,15 +25,15 @@ class Frame(NamedTuple):
 
 
 def draw_input(axes: Axes, image: Image, frame: Frame) -> None:
-    _show(axes, colormaps["viridis"](_unit(image), bytes=True)[..., :3], frame)
+    _show(axes, colormaps["viridis"](_unit(_fitted(image, axes)), bytes=True)[..., :3], image.shape, frame)
 
 
 def draw_heat_map(axes: Axes, image: Image, heat: Float[np.ndarray, "rows columns"], frame: Frame) -> None:
     """`heat`, upsampled bilinearly and coloured from blue at its least to red at its most, over `image` in grey."""
-    colours = colormaps["turbo"](0.1 + 0.8 * _unit(upsampled(heat, image.shape)), bytes=True)[..., :3]
-    # The root lifts weak ridges, which would otherwise vanish under the colour.
-    grey = np.sqrt(_unit(image)) if frame.kind == "scalogram" else _unit(image)
-    _show(axes, (0.55 * colours + 0.45 * 255 * grey[..., None]).astype(np.uint8), frame)
+    # The root lifts a scalogram's weak ridges, which would otherwise vanish under the colour.
+    grey = _unit(_fitted(image, axes)) ** (0.5 if frame.kind == "scalogram" else 1)
+    colours = colormaps["turbo"](0.1 + 0.8 * resized(_unit(heat), grey.shape), bytes=True)[..., :3]
+    _show(axes, (0.55 * colours + 0.45 * 255 * grey[..., None]).astype(np.uint8), image.shape, frame)
 
 
 def draw_spectrum(axes: Axes, signal: Float[np.ndarray, " time"], frame: Frame) -> None:
@@ -47,18 +48,20 @@ def draw_spectrum(axes: Axes, signal: Float[np.ndarray, " time"], frame: Frame) 
     _frequency_axis(axes, frame)
 
 
-def upsampled(heat: Float[np.ndarray, "rows columns"], shape: tuple[int, ...]) -> Image:
-    """Bilinear, between the centres of cells."""
-
-    def weights(coarse: int, fine: int) -> np.ndarray:
-        centres = np.clip((np.arange(fine) + 0.5) * coarse / fine - 0.5, 0, coarse - 1)
-        return np.maximum(0, 1 - np.abs(centres[:, None] - np.arange(coarse)))
-
-    return weights(heat.shape[0], shape[0]) @ heat @ weights(heat.shape[1], shape[1]).T
+def resized(values: Float[np.ndarray, "rows columns"], shape: tuple[int, ...]) -> Image:
+    """Bilinear between the centres of cells, and averaging where it shrinks."""
+    picture = PIL.Image.fromarray(np.nan_to_num(values.astype(np.float32)))
+    return np.asarray(picture.resize((shape[1], shape[0]), PIL.Image.Resampling.BILINEAR))
 
 
-def _show(axes: Axes, pixels: np.ndarray, frame: Frame) -> None:
-    height, width = pixels.shape[:2]
+def _fitted(image: Image, axes: Axes) -> Image:
+    """No more pixels than the panel prints, which keeps a PDF small."""
+    printed = np.ceil(axes.bbox.size[::-1] / axes.figure.dpi * DPI).astype(int)
+    return resized(image, tuple(np.minimum(image.shape, printed)))
+
+
+def _show(axes: Axes, pixels: np.ndarray, shape: tuple[int, ...], frame: Frame) -> None:
+    height, width = shape
     if frame.kind == "matrix":
         extent = (0.0, width, 1000 * height * width / frame.sample_rate, 0.0)
         axes.set(xlabel="sample in the row", ylabel="start of the row, ms")
@@ -96,6 +99,4 @@ def _log_range(frame: Frame) -> tuple[float, float]:
 
 def _unit(values: np.ndarray) -> np.ndarray:
     values = np.nan_to_num(values.astype(np.float32))
-    # Rounding in the upsampling must not be stretched into a pattern.
-    flat = np.ptp(values) <= 1e-6 * np.abs(values).max()
-    return np.zeros_like(values) if flat else (values - values.min()) / np.ptp(values)
+    return (values - values.min()) / (np.ptp(values) or 1)

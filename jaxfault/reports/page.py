@@ -20,7 +20,7 @@ from jaxfault.reports.tables import Table
 from jaxfault.storage import replacing
 
 MAX_TABLE_ROWS = 500
-MAX_DETAILED_CELLS = 3
+MAX_DETAILED_KINDS = 3
 
 
 class Picture(NamedTuple):
@@ -72,6 +72,8 @@ def _sections(
 ) -> dict[str, Iterable[Table | Plate | None]]:
     finished = [group for group in groups if group.finished]
     pens, noise = canvas.pens_for(distinct(group.method for group in groups)), headline_noise(groups)
+    extremes = _extreme_cells(finished)
+    detailed = [cell for cells in extremes for cell in cells]
     note = "Mean ± standard deviation and range over seeds. Seconds are for one trial, compiling included."
     return {
         "Results": [
@@ -89,12 +91,12 @@ def _sections(
         ],
         "Training": [*trends.training_curves(finished, pens), tables.time_table(groups)],
         "Errors": [
-            *_in_detail(finished, decisions.confusion_matrices),
-            *_in_detail(finished, lambda cell: decisions.roc_curves(cell, pens)),
+            *_for_each(detailed, decisions.confusion_matrices),
+            *_for_each(detailed, lambda cell: decisions.roc_curves(cell, pens)),
         ],
         "Inputs and heat maps": [
-            *_in_detail(finished, examples.gallery),
-            *_in_detail(finished, examples.heat_maps),
+            *_for_each([cells[0] for cells in extremes], examples.gallery),
+            *_for_each(detailed, examples.heat_maps),
             tables.heat_table(groups),
         ],
         "Protocol": [
@@ -106,16 +108,24 @@ def _sections(
     }
 
 
-def _in_detail(groups: Sequence[Group], draw: Callable[[Sequence[Group]], list[Plate]]) -> list[Plate]:
-    """Draw a cell for each data set and kind of input: the one with the most methods and the fewest windows."""
+def _extreme_cells(groups: Sequence[Group]) -> list[list[list[Group]]]:
+    """For each data set and kind of input, the cells with the fewest and the most training windows."""
     kinds = gathered(cells_of(groups).values(), lambda c: (c[0].cell.get("data.name"), c[0].cell.get("input.kind")))
-    cells = [min(alike, key=lambda cell: (-len(cell), cell[0].windows_per_class)) for alike in kinds.values()]
+    extremes = []
+    for cells in list(kinds.values())[:MAX_DETAILED_KINDS]:
+        fullest = max(map(len, cells))
+        by_size = gathered((cell for cell in cells if len(cell) == fullest), lambda cell: cell[0].windows_per_class)
+        extremes.append([by_size[size][0] for size in distinct([min(by_size), max(by_size)])])
+    return extremes
+
+
+def _for_each(cells: Sequence[Sequence[Group]], draw: Callable[[Sequence[Group]], list[Plate]]) -> list[Plate]:
     return [
         plate._replace(
             name=plate.name + (f"-{number}" if number > 1 else ""),
             title=plate.title + (f" at {cell[0].place()}" if cell[0].cell else ""),
         )
-        for number, cell in enumerate(cells[:MAX_DETAILED_CELLS], 1)
+        for number, cell in enumerate(cells, 1)
         for plate in draw(cell)
     ]
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxfault.evaluation.metrics import METRICS
-from jaxfault.reports.groups import BLANK, PAPER_SNR_DB, Group, distinct, mean_and_deviation, shown
-from jaxfault.reports.tables import METRIC_NAMES, Table, averaging, by_group, duration
+from jaxfault.reports.groups import BLANK, PAPER_SNR_DB, Group, distinct, duration, mean_and_deviation, shown
+from jaxfault.reports.tables import METRIC_NAMES, Table, averaging, by_group
 
 # Zhang's Table 3, in percent: by scheme, then by the first so many epochs, with a value for each ratio.
 _RATIOS = (0.9, 0.5, 0.1, 0.05, 0.01)

@@ -9,16 +9,16 @@ from jaxfault.settings.sections import FIELDS
 
 _SCHEMES = {
     "tfs": "a network trained from scratch",
-    "tfi": "ImageNet weights, all fine-tuned",
-    "tfc": "ImageNet weights pretrained on a source machine, then frozen under a new head",
-    "frozen": "ImageNet weights, frozen under a new head",
+    "tfi": "ImageNet convolutions, fine-tuned",
+    "tfc": "convolutions pretrained on a source machine, then frozen while normalisation and the head train",
+    "frozen": "an ImageNet backbone, frozen under a new head",
     "auto": "jaxfault's default classifier",
     "spectrum": "a cheap baseline: ridge regression on the spectrum",
     "rms": "a cheap baseline: the signal's RMS alone",
 }
 # What the papers leave open: when it matters, our choice, and the settings that hold it.
 _ASSUMPTIONS = [
-    ("always", "Windows never overlap, and are cut from these channels (none: the data set's own choice).",
+    ("always", "Windows never overlap, and are cut from these channels (none: the data set's default).",
      "data.window data.channels"),
     ("always", "The unit that stays whole on one side of the split.", "split.by"),
     ("scalogram", "The Morlet wavelet, and rows log-spaced between two fractions of the sample rate.",
@@ -45,7 +45,7 @@ def leak_warning(trials: Sequence[Trial]) -> str:
         return ""
     return (
         f"A split by window leaks: {extent(shares, '.0%')} of the test windows have a sibling in training, cut from "
-        "the same recording. Those scores are optimistic for a new recording; --split.by recording avoids it."
+        "the same recording. Those scores are optimistic for a new recording; a split by recording avoids this."
     )
 
 
@@ -65,12 +65,12 @@ def statements(groups: Sequence[Group]) -> list[str]:
         else "Split by window: windows of one recording can fall on both sides."
         for by in distinct(trial.settings["split.by"] for trial in trials)
     ]
-    methods = distinct(f"{g.method} is {_SCHEMES[g.scheme]}" for g in groups if g.scheme in _SCHEMES)
+    methods = distinct(f"{g.method} ({_SCHEMES[g.scheme]})" for g in groups if g.scheme in _SCHEMES)
     return [
         *distinct(data),
         " ".join([*splits, "Methods with the same seed share a split."]),
         *_scored_epochs(trials),
-        *(["Methods: " + "; ".join(methods) + "."] if methods else []),
+        *(["Methods: " + ", ".join(methods) + "."] if methods else []),
     ]
 
 

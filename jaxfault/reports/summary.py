@@ -1,7 +1,7 @@
 """A study in a few columns of text, for the terminal and the top of the page."""
 
 from jaxfault.evaluation.results import StudyResult
-from jaxfault.reports.groups import extent, groups_of, headline_noise, mean_and_deviation
+from jaxfault.reports.groups import duration, extent, groups_of, headline_noise, mean_and_deviation
 
 
 def summary_table(result: StudyResult) -> tuple[list[str], list[list[str]]]:
@@ -16,10 +16,7 @@ def summary_table(result: StudyResult) -> tuple[list[str], list[list[str]]]:
             mean_and_deviation(group.accuracies()) if group.finished else "failed",
             extent([100 * accuracy for accuracy in group.accuracies()], ".1f"),
             *(mean_and_deviation(group.accuracies(level)) for level in noisy),
-            extent(
-                [sum(sum(t.seconds.values()) for t in group.finished) / len(group.finished)] if group.finished else [],
-                ".2f",
-            ),
+            duration([sum(trial.seconds.values()) for trial in group.finished]),
             f"{len(group.trials) - len(group.finished)} of {len(group.trials)}",
         ]
         for group in groups

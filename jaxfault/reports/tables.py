@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from jaxfault.evaluation.intervals import paired_difference
 from jaxfault.evaluation.metrics import METRICS, positive_class
 from jaxfault.reports.comparisons import Comparison
-from jaxfault.reports.groups import BLANK, Group, distinct, gathered, mean_and_deviation, noise_levels
+from jaxfault.reports.groups import BLANK, Group, distinct, duration, gathered, mean_and_deviation, noise_levels
 
 METRIC_NAMES = {metric: metric for metric in METRICS} | {"f1": "F1", "roc_auc": "ROC-AUC"}
 
@@ -92,7 +92,10 @@ def heat_table(groups: Sequence[Group]) -> Table | None:
         return None
     pairs = [("hottest_drop", "random_drop")]
     header = ["drop, hottest masked", "drop, random masked", "excess drop"]
-    note = "In percent. The drop is in the network's confidence when the hottest area, or a random one, is masked. "
+    note = (
+        "In percent, for networks only. The drop is in the confidence of the predicted class when the hottest area of "
+        "the input is masked, or the same shape somewhere random. "
+    )
     if any("heat_on_fault" in trial.heat_scores for group in scored for trial in group.finished):
         pairs.append(("heat_on_fault", "chance_on_fault"))
         header += ["heat on the fault", "by chance", "excess heat"]
@@ -109,11 +112,13 @@ def heat_table(groups: Sequence[Group]) -> Table | None:
 
 def time_table(groups: Sequence[Group]) -> Table:
     stages = distinct(["compile", "train", "test", *(s for g in groups for trial in g.finished for s in trial.seconds)])
-    total = {stage: sum(sum(group.seconds(stage)) for group in groups) for stage in stages}
+    # Cells that differ only in what a method ignores share its trials, which ran once.
+    ran = {(t.method, t.seed, *t.seconds.values()): t.seconds for group in groups for t in group.finished}
+    total = {stage: sum(seconds.get(stage, 0) for seconds in ran.values()) for stage in stages}
     compiling = total.pop("compile")
     return by_group(
         "Seconds for one trial",
-        "Seeds that ran together share their time equally. In all, the finished trials took "
+        "Means over seeds; those that ran together share their time equally. In all, the finished trials took "
         f"{compiling:,.1f} s to compile and {sum(total.values()):,.1f} s to run.",
         groups,
         stages,
@@ -130,10 +135,6 @@ def failures_table(groups: Sequence[Group]) -> Table | None:
     ]
     header = [*groups[0].cell, "method", "seeds", "cause"]
     return Table("Failed trials", "They are in no mean, interval or figure.", header, rows) if rows else None
-
-
-def duration(seconds: Sequence[float]) -> str:
-    return mean_and_deviation(seconds, scale=1, digits=2 if max(seconds) < 10 else 1)
 
 
 def _against_chance(group: Group, names: tuple[str, str]) -> list[str]:
