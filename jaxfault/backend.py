@@ -1,13 +1,18 @@
 """Everything that depends on the kind of device, and JAX's compilation cache."""
 
+import ctypes
+import os
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from importlib.metadata import version
 
 import jax
 import psutil
 
+from jaxfault import __version__
 from jaxfault.storage import cache_folder
 
 
@@ -16,12 +21,12 @@ class Tuning:
     chunk_floats: int  # Working memory of one step of a transform.
     inference_pixels: int  # Pixels in one batch of a forward pass.
     native_convolution: bool  # Whether XLA's own convolution beats matrix products.
-    most_seeds: int  # How many seeds gain from being vmapped together.
+    vmapped_bytes: int  # Seeds gain from being vmapped together until their own weights add up to this.
 
 
 # A CPU wants each step to stay in its cache; an accelerator wants few, large steps.
-CPU = Tuning(chunk_floats=2**23, inference_pixels=2**17, native_convolution=False, most_seeds=8)
-ACCELERATOR = Tuning(chunk_floats=2**27, inference_pixels=2**24, native_convolution=True, most_seeds=32)
+CPU = Tuning(chunk_floats=2**23, inference_pixels=2**18, native_convolution=False, vmapped_bytes=2**27)
+ACCELERATOR = Tuning(chunk_floats=2**27, inference_pixels=2**24, native_convolution=True, vmapped_bytes=2**32)
 
 _chosen: ContextVar[Tuning | None] = ContextVar("tuning", default=None)
 
@@ -48,8 +53,28 @@ def device_memory() -> int:
     return statistics["bytes_limit"] if statistics else psutil.virtual_memory().total // jax.local_device_count()
 
 
+def environment() -> dict[str, str]:
+    """The device and the versions that a result was computed with."""
+    devices = jax.local_devices()
+    cores = f", {os.cpu_count()} cores" if devices[0].platform == "cpu" else ""
+    described = {"device": f"{len(devices)} x {devices[0].device_kind}{cores}", "python": platform.python_version()}
+    return described | {"jaxfault": __version__} | {name: version(name) for name in ("jax", "flax", "optax", "numpy")}
+
+
 def cache_compilations() -> None:
     """Keep compiled code between runs, unless JAX has been told where to keep it."""
     if not jax.config.jax_compilation_cache_dir:  # type: ignore[attr-defined]
         jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "compiled"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.02)
+
+
+def reuse_memory() -> None:
+    """Have the C library keep freed memory for the next step. For processes that do little but train.
+
+    XLA's CPU backend allocates its scratch space afresh on every call, and glibc hands large blocks back to the system
+    at once, so a third of a training step goes on page faults. Call this before JAX starts its threads.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max, arena_max = -1, -4, -8
+        for option, value in ((trim_threshold, 2**31 - 1), (mmap_max, 0), (arena_max, 1)):
+            ctypes.CDLL(None).mallopt(option, value)

@@ -1,5 +1,7 @@
 """Where things are kept on disk, and how they get there whole."""
 
+import hashlib
+import json
 import os
 import uuid
 from collections.abc import Iterator
@@ -28,3 +30,8 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def digest(*parts: object) -> str:
+    """A short name for anything that JSON can hold, the same in every process."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]

@@ -9,7 +9,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from jaxfault import __version__
 from jaxfault.errors import InputError
@@ -26,6 +26,15 @@ COMMANDS = {
 
 
 class Parser(argparse.ArgumentParser):
+    # Takes the flags that can't be listed in advance, such as --data.where.condition.
+    other_flags: type[argparse.Action] | None = None
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        for flag in {word.partition("=")[0] for word in args or () if word.startswith("--") and word != "--"}:
+            if self.other_flags and flag not in self._option_string_actions:
+                self.add_argument(flag, action=self.other_flags, nargs="*", help=argparse.SUPPRESS)
+        return super().parse_known_args(args, namespace)
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}; see `{self.prog} --help`")
 

@@ -1,9 +1,9 @@
 """`jaxfault data`: list or download the public data sets and the pretrained weights."""
 
 import argparse
-import os
 
 from jaxfault import storage
+from jaxfault.cli.options import add_cache_option
 from jaxfault.errors import InputError
 
 
@@ -13,17 +13,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     download = actions.add_parser("download", help="fetch some into the cache, for machines without a network")
     download.add_argument("names", nargs="+", metavar="NAME", help="cwru, uconn, nrel, resnet50 or vgg16")
     for place in (parser, listing, download):
-        place.add_argument(
-            "--cache-dir",
-            metavar="DIR",
-            default=argparse.SUPPRESS,
-            help=f"the cache (default: ${storage.CACHE_VARIABLE}, or else your user's cache folder)",
-        )
+        add_cache_option(place)
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    if "cache_dir" in arguments:
-        os.environ[storage.CACHE_VARIABLE] = arguments.cache_dir
     if arguments.action == "list":
         _list()
     else:

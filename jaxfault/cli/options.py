@@ -1,7 +1,10 @@
-"""Flags shared by the commands that read recordings."""
+"""Flags that several commands share."""
 
 import argparse
 import math
+import os
+
+from jaxfault.storage import CACHE_VARIABLE
 
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
@@ -10,6 +13,16 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
         "--sample-rate", type=_hertz, metavar="HZ", help="for files that don't state theirs, such as 25600 or 25.6kHz"
     )
     parser.add_argument("--channel", metavar="NAME", help="for files with several: a name, or a number from 1")
+
+
+def add_cache_option(parser: argparse.ArgumentParser) -> None:
+    """Add `--cache-dir`, which sets the environment variable so that cluster jobs inherit it."""
+    parser.add_argument(
+        "--cache-dir",
+        type=lambda folder: os.environ.update({CACHE_VARIABLE: folder}),
+        metavar="DIR",
+        help=f"for data sets, weights and compiled code (default: ${CACHE_VARIABLE}, or your user's cache folder)",
+    )
 
 
 def _hertz(text: str) -> float:

@@ -8,6 +8,7 @@ from jaxfault.datasets.public import PublicSet, RemoteFile, find_files, read_var
 from jaxfault.datasets.selection import Where
 from jaxfault.errors import InputError
 from jaxfault.signals.recording import Recording, checked_signal
+from jaxfault.signals.resampling import resample
 
 SAMPLE_RATE = 12_000
 HEALTHY_SAMPLE_RATE = 48_000
@@ -63,9 +64,7 @@ def _read_file(path: Path, number: int, channels: Sequence[str]) -> Iterator[Rec
             raise InputError(f"{path}: it has no variable {name}, so it isn't CWRU's {number}.mat; fetch that again")
         signal = checked_signal(variables[name], f"{path}, {name}")
         if label == "healthy":  # Left at its own rate, it would be recognised by that alone.
-            from scipy.signal import resample_poly
-
-            signal = resample_poly(signal, 1, HEALTHY_SAMPLE_RATE // SAMPLE_RATE, padtype="mean")
+            signal = resample(signal, HEALTHY_SAMPLE_RATE, SAMPLE_RATE)
         yield Recording(
             signal,
             SAMPLE_RATE,

@@ -1,6 +1,5 @@
 """Dividing windows into training, validation and test sets that share no sample."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -40,17 +39,23 @@ def independent_groups(recordings: Sequence[Recording]) -> Int[np.ndarray, " rec
             groups[index] = index = groups[groups[index]]
         return index
 
-    first_with: dict[object, int] = {}
+    takes: dict[str, int] = {}
+    originals: dict[bytes, list[int]] = {}
     for index, recording in enumerate(recordings):
-        for mark in filter(None, (recording.take, _opening(recording.signal))):
-            groups[root(index)] = root(first_with.setdefault(mark, index))
+        # Where the first steps rise is the same at any gain and offset, so only a few pairs need comparing.
+        alike = originals.setdefault(np.packbits(np.diff(recording.signal[:256]) > 0).tobytes(), [])
+        original = next((other for other in alike if _is_copy(recording.signal, recordings[other].signal)), index)
+        if original == index:
+            alike.append(index)
+        for relative in (original, takes.setdefault(recording.take, index) if recording.take else index):
+            groups[root(index)] = root(relative)
     return np.array([root(index) for index in range(len(groups))])
 
 
-def _opening(signal: np.ndarray) -> bytes:
-    """A digest of whether each of the first steps rises, which gain and offset don't change, skipping any silence."""
-    start = int(np.argmax(signal != signal[0]))
-    return hashlib.sha256(np.packbits(np.diff(signal[start : start + 512]) > 0).data).digest()
+def _is_copy(first: np.ndarray, second: np.ndarray) -> bool:
+    length = min(len(first), len(second), 2**16)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return bool(np.corrcoef(first[:length], second[:length])[0, 1] > 1 - 1e-6)
 
 
 def split_windows(windows: Windows, split: Split, seeds: Sequence[int], *, tested: bool = True) -> list[Sides]:

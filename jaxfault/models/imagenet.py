@@ -43,8 +43,10 @@ def _vgg_names() -> Iterator[tuple[str, str]]:
 NAMES = {"resnet50": dict(_resnet_names()), "vgg16": dict(_vgg_names())}
 
 
-def imagenet_weights(name: str, shapes: Mapping[str, tuple[int, ...]], file: Path | None = None) -> dict[str, np.ndarray]:
-    """The tensors at the paths in `shapes`, from `file` or the hub. The file must hold the whole network and no more."""
+def imagenet_weights(
+    name: str, shapes: Mapping[str, tuple[int, ...]], file: Path | None = None
+) -> dict[str, np.ndarray]:
+    """The tensors at the paths in `shapes`, from `file` or the hub. The file must hold the network exactly."""
     if name not in WEIGHTS:
         raise InputError(f"there are no ImageNet weights for the {name} backbone; train it from scratch, with tfs")
     file, names = file or fetch(name), NAMES[name]

@@ -37,7 +37,11 @@ class Convolution(nnx.Module):
         kernel = self.kernel[...] / IMAGENET_DEVIATION[:, None]
         grey = IMAGENET_MEAN.mean()
         tint = (kernel * (grey - IMAGENET_MEAN)[:, None]).sum(2, keepdims=True)
-        maps = convolve((images - grey).astype(images.dtype).transpose(1, 2, 0)[..., None], kernel.sum(2, keepdims=True), self.stride)
+        maps = convolve(
+            (images - grey).astype(images.dtype).transpose(1, 2, 0)[..., None],
+            kernel.sum(2, keepdims=True),
+            self.stride,
+        )
         return self._biased(maps + convolve(jnp.ones((*images.shape[1:], 1, 1), images.dtype), tint, self.stride))
 
     def _biased(self, maps: Maps) -> Maps:

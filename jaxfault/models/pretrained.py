@@ -1,10 +1,11 @@
 """ImageNet weight files: which they are, and fetching them. No JAX."""
 
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from jaxfault.errors import InputError
-from jaxfault.storage import cache_folder
+from jaxfault.storage import cache_folder, replacing
 
 FILE = "model.safetensors"
 
@@ -36,35 +37,29 @@ WEIGHTS = {
 }
 
 
-def _local(name: str) -> Path | None:
-    """The file in our cache or in Hugging Face's own, found without the network."""
-    from huggingface_hub import try_to_load_from_cache
-
-    weights = WEIGHTS[name]
-    for folder in (cache_folder() / "weights", None):
-        found = try_to_load_from_cache(weights.repository, FILE, cache_dir=folder, revision=weights.revision)
-        if isinstance(found, str):
-            return Path(found)
-    return None
+def _kept(name: str) -> Path:
+    return cache_folder() / "weights" / f"{name}-{WEIGHTS[name].revision[:12]}.safetensors"
 
 
 def is_cached(name: str) -> bool:
-    return _local(name) is not None
+    return _kept(name).is_file()
 
 
 def fetch(name: str) -> Path:
-    """The path of a network's weights, downloaded at their pinned revision on first use."""
-    if found := _local(name):
-        return found
+    """The path of a network's weights in the cache, downloaded at their pinned revision on first use."""
+    if is_cached(name):
+        return _kept(name)
     from huggingface_hub import hf_hub_download
 
     weights = WEIGHTS[name]
     try:
-        return Path(
-            hf_hub_download(weights.repository, FILE, revision=weights.revision, cache_dir=cache_folder() / "weights")
-        )
+        downloaded = Path(hf_hub_download(weights.repository, FILE, revision=weights.revision))
     except Exception as error:  # The hub and its HTTP client raise many unrelated types.
         raise InputError(
-            f"can't download the {name} weights from huggingface.co ({type(error).__name__}); connect and try again, or "
-            f"copy {FILE} from {weights.repository} and pass --model.weights FILE"
+            f"can't download the {name} weights from huggingface.co ({type(error).__name__}); connect and try again, "
+            f"or copy {FILE} from {weights.repository} and pass --model.weights FILE"
         ) from error
+    # Our own copy makes the cache folder all that an offline machine needs.
+    with replacing(_kept(name)) as draft:
+        shutil.copyfile(downloaded, draft)
+    return _kept(name)

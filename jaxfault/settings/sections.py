@@ -7,6 +7,9 @@ from typing import Any, Literal
 from jaxfault.errors import InputError
 from jaxfault.settings.fields import Section, Where, setting
 
+# Settings that can't change a result. What a path leads to can, and is fingerprinted instead.
+INCIDENTAL = ("data.dir", "model.weights", "training.checkpoint_seconds")
+
 
 @dataclass(frozen=True)
 class Data(Section):

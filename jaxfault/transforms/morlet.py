@@ -16,7 +16,7 @@ DEFAULT_BAND = (0.01, 0.45)
 
 @dataclass(frozen=True)
 class Morlet:
-    """ψ(t) = exp(-t² / bandwidth) exp(2πi centre t) / √(π bandwidth), which PyWavelets calls cmor{bandwidth}-{centre}."""
+    """ψ(t) = exp(-t² / bandwidth) exp(2πi centre t) / √(π bandwidth), PyWavelets' cmor{bandwidth}-{centre}."""
 
     bandwidth: float
     centre: float

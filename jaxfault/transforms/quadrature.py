@@ -2,8 +2,8 @@
 
 A wavelet's modulus changes no faster than its envelope, so a few well-placed nodes give its mean over a span. A span is
 cut into cells a few envelope deviations wide. One matrix product then turns the patch of signal around each cell into
-the coefficients at its nodes, for a whole band of rows. Rows that are slow beside the span read a smoothed, coarser copy
-of the signal, which keeps their patches short.
+the coefficients at its nodes, for a whole band of rows. Rows that are slow beside the span read a smoothed, coarser
+copy of the signal, which keeps their patches short.
 """
 
 import math
