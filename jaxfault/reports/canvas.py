@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from jaxfault.reports.groups import BASELINES
-from jaxfault.reports.lettering import families_for, legible
+from jaxfault.reports.lettering import families_for, told_apart
 from jaxfault.storage import replacing
 
 BLUE, RED, GREY = "#1f5f9e", "#c8431b", "#666666"
@@ -109,7 +109,7 @@ def pens_for(methods: Sequence[str]) -> Pens:
 
 def add_legend(figure: Figure, methods: Sequence[str], pens: Pens) -> None:
     """Widen the figure by a legend at its right."""
-    names = [legible(method) for method in methods]
+    names = told_apart(methods)
     width, height = figure.get_size_inches()
     wider = width + 0.6 + LETTER_INCHES * max(map(len, names))
     figure.set_size_inches(wider, height)

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 
 from jaxfault.evaluation.metrics import confusion, positive_class
 from jaxfault.reports.canvas import LETTER_INCHES, Pens, Plate, add_legend, at_most, balanced, label_edges, panels
-from jaxfault.reports.groups import Group, headline_noise
-from jaxfault.reports.lettering import legible
+from jaxfault.reports.groups import Group, distinct, headline_noise
+from jaxfault.reports.lettering import legible, told_apart
 
 MAX_METHODS = 9
 _MAX_NUMBERED = 12
@@ -23,7 +23,7 @@ def confusion_matrices(cell: Sequence[Group]) -> list[Plate]:
     groups, left_out = at_most(MAX_METHODS, cell, "methods")
     classes = groups[0].finished[0].classes
     named, _ = at_most(_MAX_NAMED, range(len(classes)), "classes")
-    names = [legible(classes[label]) for label in named]
+    names = told_apart([classes[label] for label in named])
     side = float(np.clip(0.22 * len(names), 1.6, 5.2))
     columns = balanced(len(groups), max(1, int(7.2 // side)))
     room = 0.45 + LETTER_INCHES * max(len(name) + sum(ord(letter) > 0x2E7F for letter in name) for name in names)
@@ -45,7 +45,7 @@ def confusion_matrices(cell: Sequence[Group]) -> list[Plate]:
 
 def roc_curves(cell: Sequence[Group], pens: Pens) -> list[Plate]:
     classes, noise = cell[0].finished[0].classes, headline_noise(cell)
-    positive, levels = positive_class(classes), [None] if noise is None else [None, noise]
+    positive, levels = positive_class(classes), distinct([None, noise])
     curves = {
         (level, group.method): rates
         for level in levels

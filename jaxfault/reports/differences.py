@@ -17,10 +17,13 @@ def paired_differences(comparisons: Sequence[Comparison]) -> list[Plate]:
         return []
     kept = set(sorted(range(len(bounded)), key=lambda index: not bounded[index].is_negative_transfer)[:MAX_ROWS])
     rows = [one for index, one in enumerate(bounded) if index in kept]
-    names, places = [legible(one.name, 40) for one in rows], [legible(one.group.place(), 56) for one in rows]
-    name_room, place_room = (LETTER_INCHES * max(map(len, texts)) + 0.15 for texts in (names, places))
+    names = [legible(one.name, 40) for one in rows]
+    places = [", ".join(legible(value) for value in one.group.cell.values()) for one in rows]
+    swept = list(rows[0].group.cell)
+    name_room, place_room = (LETTER_INCHES * max(map(len, texts)) + 0.15 for texts in (names, places + swept))
     size = (4.0, 0.17 * len(rows) + 0.3)
-    figure, (axes,) = panels(1, 1, size, left=name_room + place_room, top=0.1, right=1.2)
+    flag_room = 1.2 if any(one.is_negative_transfer for one in rows) else 0.2
+    figure, (axes,) = panels(1, 1, size, left=name_room + place_room, top=0.1 + 0.14 * len(swept), right=flag_room)
     beside = axes.get_yaxis_transform()
     for row, (one, name, place) in enumerate(zip(rows, names, places, strict=True)):
         mean, low, high = (100 * value for value in one.interval[:3])
@@ -33,6 +36,7 @@ def paired_differences(comparisons: Sequence[Comparison]) -> list[Plate]:
                 axes.axhline(row - 0.5, color="#dddddd", linewidth=0.6)
         if one.is_negative_transfer:
             axes.text(1.02, row, one.verdict, transform=beside, va="center", color=RED)
+    axes.text(-0.02, 1, ",\n".join(swept), transform=axes.transAxes, ha="right", va="bottom")
     axes.axvline(0, color="black", linewidth=0.6)
     axes.set(ylim=(len(rows) - 0.3, -0.7), yticks=[], xlabel="difference in accuracy, percentage points")
     axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))

@@ -56,14 +56,14 @@ def resized(values: Float[np.ndarray, "rows columns"], shape: tuple[int, ...]) -
 
 def _fitted(image: Image, axes: Axes) -> Image:
     """No more pixels than the panel prints, which keeps a PDF small."""
-    printed = np.ceil(axes.bbox.size[::-1] / axes.figure.dpi * DPI).astype(int)
+    printed = np.ceil(np.array([axes.bbox.height, axes.bbox.width]) / axes.figure.dpi * DPI).astype(int)
     return resized(image, tuple(np.minimum(image.shape, printed)))
 
 
 def _show(axes: Axes, pixels: np.ndarray, shape: tuple[int, ...], frame: Frame) -> None:
     height, width = shape
     if frame.kind == "matrix":
-        extent = (0.0, width, 1000 * height * width / frame.sample_rate, 0.0)
+        extent = (0.0, float(width), 1000 * height * width / frame.sample_rate, 0.0)
         axes.set(xlabel="sample in the row", ylabel="start of the row, ms")
         axes.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
     else:

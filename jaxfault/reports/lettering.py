@@ -1,7 +1,8 @@
 """Users' text in a figure: never mathematics, and in whichever installed font has its letters."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
+from os.path import commonprefix
 
 from matplotlib import font_manager
 
@@ -19,6 +20,15 @@ def legible(text: str, limit: int = 24) -> str:
     if len(text) > limit:
         text = f"{text[: limit // 2]}…{text[-((limit - 1) // 2) :]}"
     return "".join(c if c.isprintable() and _family_with(c) else f"[U+{ord(c):04X}]" for c in text)
+
+
+def told_apart(names: Sequence[str], limit: int = 24) -> list[str]:
+    """Each name made legible. If shortening would make two alike, they lose their shared words, or are numbered."""
+    shared = max(0, commonprefix(names).rfind(" "))  # noqa: RUF071 (not paths)
+    for labels in (names, [f"…{name[shared:]}" for name in names]):
+        if len(set(short := [legible(label, limit) for label in labels])) == len(names):
+            return short
+    return [f"{number}: {legible(name, limit - 4)}" for number, name in enumerate(names, 1)]
 
 
 @cache

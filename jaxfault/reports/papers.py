@@ -13,7 +13,7 @@ from jaxfault.reports.tables import METRIC_NAMES, Table, averaging, by_group
 _RATIOS = (0.9, 0.5, 0.1, 0.05, 0.01)
 _COUNTS = (281, 156, 31, 16, 3)  # The same ratios as training windows per class, from Table 2.
 _SPANS = (10, 50, 100)
-_TABLE_3 = {
+_TABLE_3: dict[str, dict[int, tuple[float, ...]]] = {
     "tfs": {10: (97.1, 82.4, 72.5, 51.6, 11.1), 50: (100, 97.0, 89.2, 69.2, 11.6), 100: (100, 97.0, 96.6, 79.0, 33.6)},
     "tfi": {10: (98.9, 90.1, 92.2, 74.5, 14.9), 50: (100, 97.9, 97.2, 82.9, 51.2), 100: (100, 99.0, 97.5, 82.3, 53.1)},
     "tfc": {10: (100, 99.0, 97.8, 92.9, 27.9), 50: (100, 99.5, 98.9, 97.5, 83.2), 100: (100, 99.8, 99.7, 97.8, 84.3)},

@@ -99,6 +99,12 @@ def test_long_names_keep_the_ending_that_tells_them_apart():
     assert lettering.legible("outer race, drive end, 0.007 in", 15) == "outer r….007 in"
 
 
+def test_shortened_names_still_differ():
+    alike = [f"bearing fault number {number} at the drive end" for number in (1, 2)]
+    assert lettering.told_apart(alike) == ["… 1 at the drive end", "… 2 at the drive end"]
+    assert len(set(lettering.told_apart([*alike, "healthy"]))) == 3
+
+
 def test_a_large_sweep_is_bounded_and_says_so():
     groups = groups_of(make_study({"tfs": 0.8, "tfi": 0.5}, seeds=2, sweep={"training.batch_size": range(1, 61)}))
     (curves,), (differences,) = trends.training_curves(groups, PENS), paired_differences(compare(groups))
