@@ -1,0 +1,115 @@
+"""How well a classifier will do on recordings that it has not heard, from fitting it again without some of them."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Literal
+
+import numpy as np
+from sklearn.base import clone
+
+from jaxfault.diagnosis.classifier import FaultClassifier
+from jaxfault.diagnosis.verdicts import judge
+from jaxfault.evaluation.folds import Family, Fold, by_class, condition_folds, condition_of, part_folds, recording_folds
+from jaxfault.evaluation.intervals import CONFIDENCE
+
+HeldOut = Literal["recordings", "conditions", "parts"]
+Progress = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Share:
+    """A share from 0 to 1, and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The results of `tests` on `units` independent recordings or conditions.
+
+    `accuracy` is of the label alone. `unknown` is the share flagged so although its class was trained on: for a
+    detector, the false alarms. `confusions` counts the tests of each true class by the label that they got.
+    """
+
+    held_out: HeldOut
+    folds: int
+    tests: int
+    units: int
+    accuracy: Share
+    unknown: Share
+    level_flagged: Share
+    confusions: dict[str, dict[str, int]]
+    caveats: list[str]
+
+
+def estimates(
+    classifier: FaultClassifier, families: Sequence[Family], *, most_folds: int, progress: Progress
+) -> list[Estimate]:
+    """Every estimate that these recordings allow, for a classifier with the settings of this one."""
+    plans = _plans(families, most_folds, classifier.shortest_signal)
+    return [_estimate(classifier, held_out, folds, caveats, progress) for held_out, folds, caveats in plans if folds]
+
+
+def share(outcomes: Sequence[bool], units: Sequence[int]) -> Share:
+    """The mean of each unit's mean, in Wilson's interval. However many tests a unit has, it counts as one."""
+    _, places, sizes = np.unique(units, return_inverse=True, return_counts=True)
+    value, count = float(np.mean(np.bincount(places, outcomes) / sizes)), len(sizes)
+    pull = NormalDist().inv_cdf((1 + CONFIDENCE) / 2) ** 2 / count
+    centre, reach = value + pull / 2, math.sqrt(pull * value * (1 - value) + pull**2 / 4)
+    return Share(value, *(round((centre + side * reach) / (1 + pull), 12) for side in (-1, 1)))
+
+
+def _plans(families: Sequence[Family], most: int, shortest: int) -> Iterator[tuple[HeldOut, list[Fold], list[str]]]:
+    classes = by_class(families)
+    lone = [label for label, places in classes.items() if len(places) == 1]
+    folds = recording_folds(families, most=most, shortest=shortest)
+    why = "parts of one recording share its mounting, speed, load and noise, and the next recording will not"
+    if len(lone) == len(classes):
+        yield "parts", folds, [f"This is optimistic: there is one recording per class, and {why}. Record each again."]
+        return
+    caveats = [f"This is optimistic for {', '.join(lone)}, with one recording: {why}."] if lone else []
+    repeats = Counter((family[0].label, condition_of(family)) for family in families)
+    unrepeated = all(condition and count == 1 for (_, condition), count in repeats.items())
+    if unrepeated:
+        caveats.append(
+            "No class was recorded twice in one condition, so each held-out recording was also in a new condition. "
+            "In the conditions that were recorded, expect a result between this one and that of held-out parts."
+        )
+    yield "recordings", folds, caveats
+    if unrepeated:
+        yield "parts", part_folds(families, shortest=shortest), [f"This is optimistic: {why}."]
+    yield "conditions", condition_folds(families, most=most), []
+
+
+def _estimate(
+    classifier: FaultClassifier, held_out: HeldOut, folds: Sequence[Fold], caveats: list[str], progress: Progress
+) -> Estimate:
+    units, labels, findings = [], [], []
+    for number, fold in enumerate(folds, 1):
+        progress(f"Holding out {held_out}: fold {number} of {len(folds)}")
+        refitted = clone(classifier).fit([each.signal for each in fold.train], [each.label for each in fold.train])
+        for unit, recording in fold.test:
+            units.append(unit)
+            labels.append(recording.label)
+            findings.append(judge(refitted, recording).whole)
+    pairs = Counter(zip(labels, (finding.label for finding in findings), strict=True))
+    classes = sorted({each.label for fold in folds for each in fold.train} | set(classifier.classes_.tolist()))
+    if untested := [label for label in classes if label not in labels]:
+        cause = "was recorded in no other condition" if held_out == "conditions" else "is too short to divide"
+        caveats = [*caveats, f"Not tested: {', '.join(untested)}, which {cause}."]
+    return Estimate(
+        held_out,
+        folds=len(folds),
+        tests=len(units),
+        units=len(set(units)),
+        accuracy=share([finding.label == label for finding, label in zip(findings, labels, strict=True)], units),
+        unknown=share([finding.unknown for finding in findings], units),
+        level_flagged=share([finding.level_flagged for finding in findings], units),
+        confusions={true: {said: pairs[true, said] for said in classes} for true in classes if true in labels},
+        caveats=caveats,
+    )
