@@ -20,13 +20,18 @@ from jaxfault.storage import cache_folder
 class Tuning:
     chunk_floats: int  # Working memory of one step of a transform.
     inference_pixels: int  # Pixels in one batch of a forward pass.
+    cached_pixels: int  # Pixels in one batch of its early layers, whose maps are the largest.
     native_convolution: bool  # Whether XLA's own convolution beats matrix products.
     vmapped_bytes: int  # Seeds gain from being vmapped together until their own weights add up to this.
 
 
 # A CPU wants each step to stay in its cache; an accelerator wants few, large steps.
-CPU = Tuning(chunk_floats=2**23, inference_pixels=2**18, native_convolution=False, vmapped_bytes=2**27)
-ACCELERATOR = Tuning(chunk_floats=2**27, inference_pixels=2**24, native_convolution=True, vmapped_bytes=2**32)
+CPU = Tuning(
+    chunk_floats=2**23, inference_pixels=2**20, cached_pixels=2**16, native_convolution=False, vmapped_bytes=2**27
+)
+ACCELERATOR = Tuning(
+    chunk_floats=2**27, inference_pixels=2**24, cached_pixels=2**24, native_convolution=True, vmapped_bytes=2**32
+)
 
 _chosen: ContextVar[Tuning | None] = ContextVar("tuning", default=None)
 

@@ -49,7 +49,7 @@ class Trial:
     loss: Float[np.ndarray, " epochs"] = _empty()
     test_accuracy: Float[np.ndarray, " epochs"] = _empty()
     validation_accuracy: Float[np.ndarray, " epochs"] = _empty()
-    # The first test window of each class, the network's input for it, and its heat map before upsampling.
+    # A test window of each class, the network's input for it, and its heat map before upsampling.
     example_labels: Int[np.ndarray, " examples"] = _empty()
     example_signals: Float[np.ndarray, "examples time"] = _empty()
     example_images: Float[np.ndarray, "examples height width"] = _empty()

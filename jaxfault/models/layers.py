@@ -1,5 +1,6 @@
 """The layers that the backbones share, on (height, width, batch, channels) feature maps."""
 
+from collections.abc import Callable
 from functools import partial, reduce
 
 import jax
@@ -11,6 +12,7 @@ from jaxtyping import Float
 
 from jaxfault.backend import tuning
 from jaxfault.models.convolution import Maps, convolve
+from jaxfault.transforms.chunks import map_chunks
 
 Images = Float[Array, "batch height width"]
 
@@ -103,6 +105,12 @@ _normalise_batch.defvjp(_forward, _backward)
 
 def _channel_mean(maps: Maps) -> Float[Array, " channels"]:
     return maps.reshape(-1, maps.shape[-1]).mean(0, dtype=jnp.float32)
+
+
+def in_small_batches(layers: Callable[[Images], Maps], images: Images) -> Maps:
+    """Run a network's early layers on few images at a time. Its late layers, with large kernels, prefer many."""
+    most = tuning().cached_pixels // images[0].size
+    return map_chunks(lambda images: layers(images).transpose(2, 0, 1, 3), images, most).transpose(1, 2, 0, 3)
 
 
 @partial(jax.jit, static_argnames=("size", "padding"))

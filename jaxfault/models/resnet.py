@@ -6,9 +6,10 @@ from jax import Array
 from jaxtyping import Float
 
 from jaxfault.models.convolution import Maps
-from jaxfault.models.layers import BatchNorm, Convolution, Images, max_pool
+from jaxfault.models.layers import BatchNorm, Convolution, Images, in_small_batches, max_pool
 
 DEPTHS = (3, 4, 6, 3)
+EARLY_BLOCKS = sum(DEPTHS[:2])
 
 
 class Bottleneck(nnx.Module):
@@ -50,7 +51,17 @@ class ResNet50(nnx.Module):
         return self.blocks[-1].inner(self._before_last_block(images)).transpose(2, 0, 1, 3)
 
     def _before_last_block(self, images: Images) -> Maps:
-        maps = max_pool(jax.nn.relu(self.stem_norm(self.stem.on_grey(images))), size=3, padding=1)
-        for block in list(self.blocks)[:-1]:
-            maps = block(maps)
-        return maps
+        blocks = list(self.blocks)[:-1]
+
+        def early(images: Images) -> Maps:
+            maps = max_pool(jax.nn.relu(self.stem_norm(self.stem.on_grey(images))), size=3, padding=1)
+            return _through(blocks[:EARLY_BLOCKS], maps)
+
+        independent = self.stem_norm.use_running_average  # In training, the batch's statistics tie its images together.
+        return _through(blocks[EARLY_BLOCKS:], in_small_batches(early, images) if independent else early(images))
+
+
+def _through(blocks: list[Bottleneck], maps: Maps) -> Maps:
+    for block in blocks:
+        maps = block(maps)
+    return maps

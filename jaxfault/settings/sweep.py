@@ -14,6 +14,7 @@ from jaxfault.settings.fields import Section, Where, as_list, converted, setting
 from jaxfault.settings.sections import FIELDS, Settings
 
 MOST_TRIALS = 100_000
+LARGEST_SEED = 2**31 - 2
 SHORT_NAMES = {
     "epochs": "training.epochs",
     "test_every": "training.test_every",
@@ -139,6 +140,6 @@ def _seeds(value: Any) -> tuple[int, ...]:
     seeds = converted(value, tuple[int, ...], "seeds")
     if not isinstance(value, list | tuple | range):
         seeds = tuple(range(min(seeds[0], MOST_TRIALS + 1)))
-    if not seeds or not 0 <= min(seeds) <= max(seeds) < 2**31:
+    if not seeds or not 0 <= min(seeds) <= max(seeds) <= LARGEST_SEED:
         raise InputError(f"seeds is {value!r}; give a count from 1, or a list of whole numbers from 0")
     return tuple(dict.fromkeys(seeds))

@@ -51,6 +51,9 @@ def run_tasks(sweep: Sweep, tasks: Sequence[Task], *, quiet: bool = False) -> St
     folder = tasks[0].folder
     # Cells that differ only in what a method ignores share its trials.
     pending = list({task.identity: task for task in tasks if task.missing()}.values())
+    for task in pending:
+        if task.recipe:
+            task.recipe.prepare()
     with locked(folder), Progress(pending, quiet=quiet) as progress:
         files = [task.file(seed) for task in tasks for seed in sweep.seeds]
         if stored := sum(file.exists() for file in files):

@@ -16,10 +16,11 @@ from jaxfault.datasets.catalog import load
 from jaxfault.errors import InputError
 from jaxfault.evaluation.splits import split_windows
 from jaxfault.models.imagenet import imagenet_weights
-from jaxfault.models.networks import STAGES, BackboneFactory, built_in_backbone
+from jaxfault.models.networks import STAGES, BackboneFactory, built_in_backbone, feature_shape
 from jaxfault.models.pretrained import WEIGHTS
 from jaxfault.models.state import Arrays
 from jaxfault.settings.sections import INCIDENTAL, Settings, Split
+from jaxfault.settings.sweep import LARGEST_SEED
 from jaxfault.signals.recording import Recording
 from jaxfault.signals.windows import Windows, cut_recordings
 from jaxfault.storage import cache_folder, digest
@@ -31,6 +32,7 @@ from jaxfault.training.trainer import Trainer
 from jaxfault.transforms.images import to_images
 
 PRETRAINING_FORMAT = 1
+PRETRAINING_SEED = LARGEST_SEED + 1  # A trial with this seed would start from the head that the backbone was fitted to.
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,8 @@ class Recipe:
         self.backbone = backbones.get(backbone) or partial(built_in_backbone, backbone, settings.model.stages)
         self._is_custom = backbone in backbones
         self._has_imagenet = backbone in WEIGHTS and not self._is_custom
+        if settings.evaluation.heat_layer != "output" and backbone != "resnet50":
+            raise InputError(f"evaluation.heat_layer can only be chosen for resnet50; use output for {backbone}")
         if self.scheme.start == "imagenet" and not self._has_imagenet:
             raise InputError(f"{method} starts from ImageNet, but {backbone} has no such weights; use tfs:{backbone}")
 
@@ -80,6 +84,12 @@ class Recipe:
         if self.scheme.start == "source":
             return self._pretrained(learner, on_epochs)
         return self._imagenet(learner)
+
+    def prepare(self) -> None:
+        """Find out now what would stop the training later, and fetch the weights while there is a network."""
+        feature_shape(self.backbone, self.settings.input.size)
+        if self._has_imagenet and (self.scheme.start == "imagenet" or self.lacks_pretraining()):
+            imagenet_weights(self.settings.model.backbone, {}, self.settings.model.weights)
 
     def lacks_pretraining(self) -> bool:
         return self.scheme.start == "source" and checkpoints.latest(self._source_folder) is None
@@ -113,7 +123,9 @@ class Recipe:
         splits = split_windows(windows, Split(train="all", validation=source.held_out), [0], tested=False)
         inputs = trainer.encode(to_images(windows.samples, settings.input))
         partial_run = self._source_folder.with_suffix(".partial")
-        fitted = fit(trainer, inputs, windows.labels, splits, [0], checkpoint=partial_run, on_epochs=on_epochs)
+        fitted = fit(
+            trainer, inputs, windows.labels, splits, [PRETRAINING_SEED], checkpoint=partial_run, on_epochs=on_epochs
+        )
         if not np.isfinite(fitted.loss).all():
             raise InputError(
                 "the loss became NaN in source pretraining; lower training.learning_rate and convolution_rate"

@@ -64,6 +64,8 @@ def _transform(length: int, columns: int, packed_frequencies: bytes, wavelet: st
 
     @jax.jit
     def transform(signals: Array) -> Array:
+        if not signals.size:
+            return jnp.zeros((*signals.shape[:-1], len(order), columns))
         flat = signals.reshape(-1, length).astype(jnp.float32)
         floats = sum(len(band.starts) * _floats_per_cell(band) for band in bands)
         return map_chunks(transform_chunk, flat, fitting(floats)).reshape(*signals.shape[:-1], len(order), columns)

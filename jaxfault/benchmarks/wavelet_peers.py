@@ -1,0 +1,77 @@
+"""Other libraries' wavelet transforms at their best: float32, batched, filters cached, on every core."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
+
+from jaxfault.benchmarks.reference import span_means
+from jaxfault.benchmarks.timing import Work
+from jaxfault.transforms.morlet import DEFAULT_WAVELET, Morlet
+
+Finish = Callable[[np.ndarray], np.ndarray]  # What becomes of coefficients (..., time), while they are in the cache.
+CORES = os.cpu_count() or 1
+
+
+def to_image(length: int, size: int) -> Finish:
+    if length <= 4096:
+        pooling = span_means(np.eye(length), size).astype(np.float32)
+        return lambda coefficients: np.abs(coefficients).reshape(-1, length) @ pooling
+    starts = np.arange(size) * length // size
+    return lambda coefficients: np.add.reduceat(np.abs(coefficients), starts, -1)
+
+
+def _parts(signals: np.ndarray) -> list[list[np.ndarray]]:
+    """The batch whole and in small parts, since either may be quicker."""
+    return [[signals]] + [np.array_split(signals, len(signals) // 4)] * (len(signals) > 8)
+
+
+def pywavelets(signals: np.ndarray, frequencies: np.ndarray, finish: Finish) -> list[Work]:
+    import pywt
+
+    wavelet, pool = pywt.ContinuousWavelet(DEFAULT_WAVELET), ThreadPoolExecutor(CORES)
+
+    def transform(scales: np.ndarray) -> np.ndarray:
+        return finish(pywt.cwt(signals, scales, wavelet, method="fft")[0])
+
+    return [lambda: transform(1 / frequencies), lambda: list(pool.map(transform, np.array_split(1 / frequencies, 8)))]
+
+
+def ssqueezepy(signals: np.ndarray, frequencies: np.ndarray, finish: Finish) -> list[Work]:
+    import ssqueezepy
+
+    spreads = Morlet.named(DEFAULT_WAVELET).spread(frequencies)
+    wavelet = ssqueezepy.Wavelet(("morlet", {"mu": float(2 * np.pi * spreads[0] * frequencies[0]), "dtype": "float32"}))
+
+    def transform(parts: list[np.ndarray]) -> list[np.ndarray]:
+        return [finish(ssqueezepy.cwt(part, wavelet, spreads, padtype="zero", cache_wavelet=True)[0]) for part in parts]
+
+    return [partial(transform, parts) for parts in _parts(signals)]
+
+
+def ptwt(signals: np.ndarray, frequencies: np.ndarray, finish: Finish) -> list[Work]:
+    import ptwt
+    import torch
+
+    return [lambda: finish(ptwt.cwt(torch.from_numpy(signals), 1 / frequencies, DEFAULT_WAVELET)[0].numpy())]
+
+
+def fcwt(signals: np.ndarray, frequencies: np.ndarray, finish: Finish) -> list[Work]:
+    import fcwt
+
+    rate, rows = 100_000, len(frequencies)
+    wavelet = fcwt.Morlet(float(Morlet.named(DEFAULT_WAVELET).spread(frequencies)[0] * frequencies[0]))
+    scales = fcwt.Scales(wavelet, fcwt.FCWT_LOGSCALES, rate, frequencies[-1] * rate, frequencies[0] * rate, rows)
+    output = np.zeros((rows, signals.shape[1]), np.complex64)  # Reused, which spares fCWT from keeping its results.
+
+    def transform(engine: fcwt.FCWT) -> None:
+        for signal in signals:
+            engine.cwt(signal, scales, output)
+            finish(output)
+
+    return [partial(transform, fcwt.FCWT(wavelet, threads, False, True)) for threads in {1, CORES}]
+
+
+PEERS = {"fCWT": fcwt, "ssqueezepy": ssqueezepy, "PyWavelets": pywavelets, "ptwt": ptwt}
