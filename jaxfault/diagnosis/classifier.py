@@ -9,19 +9,17 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from jaxtyping import Float, Int
-from scipy.special import softmax
+from jaxtyping import Float
+from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from jaxfault.diagnosis import model_file
-from jaxfault.diagnosis.baselines import LevelModel, SpectrumModel, welch
+from jaxfault.diagnosis import methods, model_file
+from jaxfault.diagnosis.familiarity import Familiarity, levels
+from jaxfault.diagnosis.features import WINDOW
+from jaxfault.diagnosis.labels import decoded, encoded, listed
 from jaxfault.errors import InputError
 from jaxfault.signals.recording import checked_signal
-
-SHORTEST_SIGNAL = 1200
-LEVEL_MARGIN = 2.5
-METHODS: dict[str, Any] = {"auto": SpectrumModel, "spectrum": SpectrumModel, "rms": LevelModel}
 
 Signals = Iterable[np.typing.ArrayLike]
 
@@ -31,7 +29,7 @@ class Diagnosis:
     """All that a classifier says of one signal.
 
     `confidence` is the probability of `label`, given that the signal belongs to a known class. `novelty` is its
-    distance from the nearest known class, scaled so that above 1 it is `unknown`. `level` is its RMS over the typical
+    distance from the nearest training recording, scaled so that above 1 it is `unknown`. `level` is its RMS over the typical
     RMS of that label in training, and is `level_flagged` when far outside the range seen there.
     """
 
@@ -69,114 +67,107 @@ class FaultClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, signals: Signals, labels: Iterable[Hashable]) -> Self:
         if not (isinstance(self.sample_rate, Real) and 0 < float(self.sample_rate) < math.inf):
             raise InputError(f"sample_rate is {self.sample_rate!r}; give a positive number of Hz")
-        if not isinstance(self.random_state, Integral | None):
-            raise InputError(f"random_state is {self.random_state!r}; give a whole number, or None")
-        if self.method not in METHODS:
-            raise InputError(f"there is no method {self.method!r}; choose from {', '.join(METHODS)}")
-        rows = _checked(signals)
-        classes, indices = _encoded(labels)
-        if len(rows) != len(indices) or not rows:
+        if not (self.random_state is None or (isinstance(self.random_state, Integral) and self.random_state >= 0)):
+            raise InputError(f"random_state is {self.random_state!r}; give a whole number from 0, or None")
+        rows = _checked(signals, methods.shortest_signal(self.method, self.options))
+        classes, indices = encoded(labels)
+        if len(rows) != len(indices):
             raise InputError(f"there are {len(rows)} signals and {len(indices)} labels; give one label for each signal")
-        self.model_ = METHODS[self.method].fit(rows, indices)
-        levels = _levels(rows)
-        self.levels_ = np.stack([np.quantile(levels[indices == index], [0, 0.5, 1]) for index in range(len(classes))])
-        self.known_ = np.stack([welch(row, 1200).mean(0) for row in rows])
-        self.classes_ = classes
+        seed = int(np.random.default_rng().integers(2**31) if self.random_state is None else self.random_state)
+        self.model_, self.familiarity_, self.classes_ = (
+            methods.fit(self.method, rows, indices, seed=seed, options=self.options),
+            Familiarity.fit(rows, indices),
+            classes,
+        )
         self.metadata_: dict[str, Any] = {}
         return self
 
     def predict(self, signals: Signals) -> np.ndarray:
-        likeliest = self.predict_proba(signals).argmax(1)
+        likeliest = self.predict_log_proba(signals).argmax(1)
         return self.classes_[likeliest]
 
     def predict_proba(self, signals: Signals) -> Float[np.ndarray, "signals classes"]:
-        """The probability of each of `classes_`."""
-        check_is_fitted(self)
-        return softmax(self.model_.logits(_checked(signals)), axis=1)
+        """The probability of each of `classes_`, given that the signal belongs to one of them."""
+        return np.exp(self.predict_log_proba(signals))
+
+    def predict_log_proba(self, signals: Signals) -> Float[np.ndarray, "signals classes"]:
+        rows = _checked(signals, self.shortest_signal)
+        return log_softmax(self.model_.logits(rows), axis=1)
 
     def novelty(self, signals: Signals) -> Float[np.ndarray, " signals"]:
-        """How unlike every training class each signal is. Above 1, it is unknown."""
-        check_is_fitted(self)
-        spectra = [welch(row, 1200).mean(0) for row in _checked(signals)]
-        return np.array([np.sqrt(((spectrum - self.known_) ** 2).mean(1).min()) / 0.6 for spectrum in spectra])
+        """How unlike every training recording each signal is. Above 1, it is unknown."""
+        rows = _checked(signals, self.shortest_signal)
+        return self.familiarity_.novelty(rows)
 
     def diagnose(self, signals: Signals) -> list[Diagnosis]:
         """The label of each signal, with the reasons to trust or doubt it."""
-        rows = _checked(signals)
-        evidence = zip(self.predict_proba(rows), self.novelty(rows), _levels(rows), strict=True)
+        rows = _checked(signals, self.shortest_signal)
         labels, diagnoses = self.classes_.tolist(), []
-        for probabilities, novelty, rms in evidence:
-            index = probabilities.argmax()
-            lowest, typical, highest = self.levels_[index]
+        for probabilities, novelty, rms in zip(self.predict_proba(rows), self.novelty(rows), levels(rows), strict=True):
+            likeliest = probabilities.argmax()
+            level, level_flagged = self.familiarity_.level(rms, likeliest)
             diagnoses.append(
                 Diagnosis(
-                    label=labels[index],
+                    label=labels[likeliest],
                     probabilities=dict(zip(labels, probabilities.tolist(), strict=True)),
-                    confidence=float(probabilities[index]),
+                    confidence=float(probabilities[likeliest]),
                     novelty=float(novelty),
                     unknown=bool(novelty > 1),
-                    level=float(rms / typical),
-                    level_flagged=not lowest / LEVEL_MARGIN <= rms <= highest * LEVEL_MARGIN,
+                    level=level,
+                    level_flagged=level_flagged,
                 )
             )
         return diagnoses
 
+    def score(self, signals: Signals, labels: Iterable[Hashable], sample_weight: Any = None) -> float:
+        """Accuracy. scikit-learn's own refuses labels that are fractions, tuples or of mixed types."""
+        right = [answer == label for answer, label in zip(self.predict(signals).tolist(), listed(labels), strict=True)]
+        return float(np.average(right, weights=sample_weight))
+
     @property
     def shortest_signal(self) -> int:
-        """The fewest samples that a signal may have."""
-        return SHORTEST_SIGNAL
+        """The fewest samples that the fitted model answers."""
+        check_is_fitted(self)
+        return max(self.model_.window, WINDOW)
 
     def save(self, path: str | PathLike[str], *, metadata: Mapping[str, Any] | None = None) -> None:
         """Write one portable file. `metadata` is any JSON of the caller's, which `load` returns as `metadata_`."""
         check_is_fitted(self)
+        model, model_arrays = self.model_.stored()
         description = {
             "parameters": self.get_params(),
             "classes": self.classes_.tolist(),
+            "model": {"kind": methods.kind_of(self.model_), **model},
             "metadata": self.metadata_ if metadata is None else dict(metadata),
         }
-        arrays = model_file.nest(model=self.model_.arrays()) | {"levels": self.levels_, "known": self.known_}
+        arrays = model_file.nest(model=model_arrays, familiarity=vars(self.familiarity_))
         model_file.write(Path(path), description, arrays)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
         description, arrays = model_file.read(Path(path))
-        classifier = cls(**description["parameters"])
-        classifier.model_ = METHODS[classifier.method].from_arrays(model_file.part(arrays, "model"))
-        classifier.levels_, classifier.known_ = arrays["levels"], arrays["known"]
-        classifier.classes_ = _label_array([_hashable(label) for label in description["classes"]])
+        classifier, model = cls(**description["parameters"]), description["model"]
+        classifier.model_ = methods.restored(model.pop("kind"), model, model_file.part(arrays, "model"))
+        classifier.familiarity_ = Familiarity(**model_file.part(arrays, "familiarity"))
+        classifier.classes_ = decoded(description["classes"])
         classifier.metadata_ = description["metadata"]
         return classifier
 
 
-def _checked(signals: Signals) -> list[np.ndarray]:
-    rows = [checked_signal(signal, f"row {index}") for index, signal in enumerate(signals)]
-    for index, row in enumerate(rows):
-        if len(row) < SHORTEST_SIGNAL:
-            raise InputError(f"row {index}: {len(row):,} samples are too few; record {SHORTEST_SIGNAL:,} or more")
+def _checked(signals: Signals, shortest: int) -> list[np.ndarray]:
+    if hasattr(signals, "__array__"):
+        signals = np.asarray(signals)  # A data frame would yield its columns' names.
+    rows = []
+    for index, given in enumerate(signals):
+        values = np.asarray(given)
+        if not values.ndim:
+            raise InputError(f"row {index} is a single value; pass a list of signals, even of one: [signal]")
+        row = checked_signal(values, f"row {index}")
+        if len(row) < shortest:
+            raise InputError(f"row {index}: {len(row):,} samples are too few; record {shortest:,} or more")
+        if row.dtype != values.dtype:
+            np.subtract(values, values.mean(dtype=np.float64), out=row)  # A large offset would use up float32's digits.
+        rows.append(row)
+    if not rows:
+        raise InputError("there are no signals; pass one or more")
     return rows
-
-
-def _levels(signals: list[np.ndarray]) -> Float[np.ndarray, " signals"]:
-    return np.array([signal.std(dtype=np.float64) for signal in signals])
-
-
-def _encoded(labels: Iterable[Hashable]) -> tuple[np.ndarray, Int[np.ndarray, " signals"]]:
-    """The distinct labels, sorted where they have an order, and each label's place among them."""
-    given = [label.item() if isinstance(label, np.generic) else label for label in labels]
-    distinct: list[Any] = list(dict.fromkeys(given))
-    try:
-        distinct = sorted(distinct)
-    except TypeError:
-        distinct.sort(key=repr)
-    places = {label: place for place, label in enumerate(distinct)}
-    return _label_array(distinct), np.array([places[label] for label in given], int)
-
-
-def _label_array(labels: list[Any]) -> np.ndarray:
-    if {type(label) for label in labels} in ({str}, {int}, {float}, {bool}):
-        return np.array(labels)
-    return np.fromiter(labels, object)  # NumPy would turn mixed labels into text, and tuples into rows.
-
-
-def _hashable(label: Any) -> Hashable:
-    return tuple(map(_hashable, label)) if isinstance(label, list) else label
