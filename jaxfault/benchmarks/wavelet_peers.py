@@ -25,7 +25,7 @@ def to_image(length: int, size: int) -> Finish:
 
 def _parts(signals: np.ndarray) -> list[list[np.ndarray]]:
     """The batch whole and in small parts, since either may be quicker."""
-    return [[signals]] + [np.array_split(signals, len(signals) // 4)] * (len(signals) > 8)
+    return [[signals], np.array_split(signals, len(signals) // 4)] if len(signals) > 8 else [[signals]]
 
 
 def pywavelets(signals: np.ndarray, frequencies: np.ndarray, finish: Finish) -> list[Work]:
@@ -66,12 +66,13 @@ def fcwt(signals: np.ndarray, frequencies: np.ndarray, finish: Finish) -> list[W
     scales = fcwt.Scales(wavelet, fcwt.FCWT_LOGSCALES, rate, frequencies[-1] * rate, frequencies[0] * rate, rows)
     output = np.zeros((rows, signals.shape[1]), np.complex64)  # Reused, which spares fCWT from keeping its results.
 
-    def transform(engine: fcwt.FCWT) -> None:
+    def transform(threads: int) -> None:
+        engine = fcwt.FCWT(wavelet, threads, False, True)
         for signal in signals:
             engine.cwt(signal, scales, output)
             finish(output)
 
-    return [partial(transform, fcwt.FCWT(wavelet, threads, False, True)) for threads in {1, CORES}]
+    return [partial(transform, threads) for threads in {1, CORES}]
 
 
 PEERS = {"fCWT": fcwt, "ssqueezepy": ssqueezepy, "PyWavelets": pywavelets, "ptwt": ptwt}

@@ -16,8 +16,8 @@ from jaxfault.storage import replacing
 FORMAT = 1
 
 
-def _empty() -> Any:
-    return field(default_factory=lambda: np.empty(0, np.float32))
+def _empty() -> np.ndarray:
+    return np.empty(0, np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,14 +46,14 @@ class Trial:
     seconds: dict[str, float]  # compile, train and test; seeds that ran together share their time equally.
     failure: str = ""
     epoch: int | None = None  # The one that is scored: the last, or the best on the validation set.
-    loss: Float[np.ndarray, " epochs"] = _empty()
-    test_accuracy: Float[np.ndarray, " epochs"] = _empty()
-    validation_accuracy: Float[np.ndarray, " epochs"] = _empty()
+    loss: Float[np.ndarray, " epochs"] = field(default_factory=_empty)
+    test_accuracy: Float[np.ndarray, " epochs"] = field(default_factory=_empty)
+    validation_accuracy: Float[np.ndarray, " epochs"] = field(default_factory=_empty)
     # A test window of each class, the network's input for it, and its heat map before upsampling.
-    example_labels: Int[np.ndarray, " examples"] = _empty()
-    example_signals: Float[np.ndarray, "examples time"] = _empty()
-    example_images: Float[np.ndarray, "examples height width"] = _empty()
-    example_heat: Float[np.ndarray, "examples rows columns"] = _empty()
+    example_labels: Int[np.ndarray, " examples"] = field(default_factory=_empty)
+    example_signals: Float[np.ndarray, "examples time"] = field(default_factory=_empty)
+    example_images: Float[np.ndarray, "examples height width"] = field(default_factory=_empty)
+    example_heat: Float[np.ndarray, "examples rows columns"] = field(default_factory=_empty)
     # hottest_drop and random_drop in confidence; on the simulator, also heat_on_fault and chance_on_fault.
     heat_scores: dict[str, float] = field(default_factory=dict)
 
@@ -89,7 +89,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class StudyResult:
-    """All of a study's trials, ordered by cell, method and seed. `swept` names the settings that differ between cells."""
+    """All of a study's trials, by cell, method and seed. `swept` names the settings that differ between cells."""
 
     title: str
     paper: str

@@ -14,7 +14,7 @@ from jaxfault.transforms.chunks import as_signals, fitting, map_chunks, slices
 from jaxfault.transforms.morlet import DEFAULT_WAVELET, Morlet, cycles_per_sample
 
 REACH = 5.5  # Deviations of the envelope kept on each side: the rest is below float32's precision.
-SHORTEST_BLOCK = 4096
+SHORTEST_BLOCK = 3840  # Longer FFTs leave the cache, and take twice as long a sample.
 
 
 def cwt(
@@ -41,8 +41,8 @@ def cwt(
 def _transform(length: int, packed_frequencies: bytes, wavelet: str) -> Callable[[ArrayLike], Array]:
     frequencies, morlet = np.frombuffer(packed_frequencies), Morlet.named(wavelet)
     reach = min(math.ceil(REACH * morlet.spread(frequencies).max()), length - 1)
-    block = _fast_length(max(SHORTEST_BLOCK, 16 * reach))
-    if length + reach <= 2 * block:  # One block does, and the zeros after the signal wrap round to precede it.
+    block = _fast_length(max(SHORTEST_BLOCK, 8 * reach))
+    if length + reach <= block:  # One block does, and the zeros after the signal wrap round to precede it.
         block, hop, lead = _fast_length(length + reach), length, 0
     else:
         hop, lead = block - 2 * reach, reach

@@ -18,6 +18,7 @@ REACH = 3.8  # Deviations of a Gaussian kept on each side.
 NODE_SPACING = 0.5  # In deviations of the envelope. This sets the trade between speed and error.
 MOST_NODES = 7
 BAND_RATIO = 1.6  # Rows share a patch when their envelopes are this close in width.
+MOST_COLUMNS_PER_PATCH = 16
 PHASES = 512  # Sub-sample positions of a cell that get their own weights.
 
 
@@ -36,20 +37,25 @@ class Band:
     """Rows that are computed together, from the signal or from its copy with `points_per_span` points in each span."""
 
     rows: Int[np.ndarray, " rows"]
-    points_per_span: int | None
-    starts: Int[np.ndarray, " cells"]
-    filters: Float[np.ndarray, "2 nodes rows taps"]
-    weights: Float[np.ndarray, "cells nodes"]
+    points_per_span: float | None
+    starts: Int[np.ndarray, " patches"]
+    filters: Float[np.ndarray, "2 nodes rows columns_per_patch taps"]
+    weights: Float[np.ndarray, "patches columns_per_patch nodes"]
 
 
 def plan(
     length: int, columns: int, frequencies: Float[np.ndarray, " rows"], morlet: Morlet
-) -> tuple[list[Band], dict[int, Coarsening]]:
+) -> tuple[list[Band], dict[float, Coarsening]]:
     span, spreads = length / columns, morlet.spread(frequencies)
     # A grid can carry a row when it has about four points per cycle, and its smoothing is narrow beside the envelope.
     coarsest = np.minimum(0.3 / (frequencies + 1.5 / (2 * np.pi * spreads)), spreads / 2.5)
-    points = np.ceil(span / coarsest).astype(int)
-    points[(points > 2) | (span / points < 1)] = 0
+    points = np.ceil(span / coarsest)
+    points[points == 3] = 4
+    points[(points > 4) | (span / points < 1)] = 0
+    for sparse in (1 / 4, 1 / MOST_COLUMNS_PER_PATCH):
+        carried = (1 <= span / sparse) & (span / sparse <= coarsest)
+        if carried.sum() >= 16:  # Fewer rows would not repay a grid of their own.
+            points[carried] = sparse
     nodes = np.minimum(np.ceil(span / (NODE_SPACING * spreads)), MOST_NODES)
 
     groups: list[list[int]] = []
@@ -60,10 +66,10 @@ def plan(
             groups[-1].append(row)
         else:
             groups.append([row])
-    grids = {int(count): _coarsening(length, span / count) for count in set(points) - {0}}
+    grids = {float(count): _coarsening(length, span / count) for count in set(points) - {0}}
     bands = []
     for rows in map(np.array, groups):
-        count = int(points[rows[0]])
+        count = float(points[rows[0]])
         bands.append(_band(length, columns, rows, frequencies[rows], morlet, count, grids.get(count)))
     return bands, grids
 
@@ -84,7 +90,7 @@ def _band(
     rows: np.ndarray,
     frequencies: np.ndarray,
     morlet: Morlet,
-    points: int,
+    points: float,
     grid: Coarsening | None,
 ) -> Band:
     spreads, span = morlet.spread(frequencies), length / columns
@@ -107,16 +113,21 @@ def _band(
         nodes = samples + 0.5
     else:
         nodes = (np.polynomial.legendre.leggauss(count)[0] + 1) / 2 * extent
-    weights = np.einsum("ps,psn->pn", shares, _lagrange(nodes, times)).astype(np.float32)
+    weights = np.einsum("ps,psn->pn", shares, _lagrange(nodes, times)).astype(np.float32)[phase_of_cell]
 
     step = grid.step if grid else 1.0
     reach = min(REACH * spreads.max(), length + 5 * step)
-    offsets = np.arange(math.floor((nodes[0] - reach) / step), math.ceil((nodes[-1] + reach) / step))
-    lags = offsets * step + (0 if grid else 0.5) - nodes[:, None]
-    taps = morlet.taps(frequencies, lags, blur=step if grid else 0.0).swapaxes(1, 2)
-    starts = (np.arange(columns) * points + grid.margin if grid else anchors) + offsets[0]
+    # A grid repeats with each span, so one longer patch serves several columns. Gathering costs more than multiplying.
+    shared = int(np.clip(reach / span / 2, 1, min(columns, MOST_COLUMNS_PER_PATCH))) if grid else 1
+    shared = MOST_COLUMNS_PER_PATCH if 0 < points < 1 else shared
+    instants = nodes[:, None] + span * np.arange(shared)
+    offsets = np.arange(math.floor((instants.min() - reach) / step), math.ceil((instants.max() + reach) / step))
+    lags = offsets * step + (0 if grid else 0.5) - instants[..., None]
+    taps = np.moveaxis(morlet.taps(frequencies, lags, blur=step if grid else 0.0), -1, 1)
+    starts = (np.arange(0, columns, shared) * points + grid.margin if grid else anchors) + offsets[0]
+    weights = np.pad(weights, ((0, -len(weights) % shared), (0, 0))).reshape(len(starts), shared, -1)
     filters = np.stack([taps.real, taps.imag]).astype(np.float32)
-    return Band(rows, points or None, starts.astype(np.int32), filters, weights[phase_of_cell])
+    return Band(rows, points or None, starts.astype(np.int32), filters, weights)
 
 
 def _lagrange(nodes: Float[np.ndarray, " nodes"], times: Float[np.ndarray, "*times"]) -> np.ndarray:

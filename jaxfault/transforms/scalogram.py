@@ -54,7 +54,7 @@ def _transform(length: int, columns: int, packed_frequencies: bytes, wavelet: st
     def transform_chunk(signals: Array) -> Array:
         # At unit peak the squares neither overflow nor vanish.
         peak = lax.stop_gradient(jnp.abs(signals).max(-1, keepdims=True))
-        sources: dict[int | None, Array] = {None: signals / jnp.where(peak > 0, peak, 1)}
+        sources: dict[float | None, Array] = {None: signals / jnp.where(peak > 0, peak, 1)}
         for points, grid in grids.items():
             padded, lead = _padded(sources[None], grid.starts, grid.taps.shape[1])
             patches = _patches(padded, grid.starts + lead, grid.taps.shape[1])
@@ -67,34 +67,34 @@ def _transform(length: int, columns: int, packed_frequencies: bytes, wavelet: st
         if not signals.size:
             return jnp.zeros((*signals.shape[:-1], len(order), columns))
         flat = signals.reshape(-1, length).astype(jnp.float32)
-        floats = sum(len(band.starts) * _floats_per_cell(band) for band in bands)
+        floats = sum(len(band.starts) * _floats_per_patch(band) for band in bands)
         return map_chunks(transform_chunk, flat, fitting(floats)).reshape(*signals.shape[:-1], len(order), columns)
 
     return transform
 
 
 def _rows(band: Band, source: Float[Array, "batch time"], columns: int) -> Float[Array, "batch rows columns"]:
-    _, nodes, rows, taps = band.filters.shape
+    _, nodes, rows, shared, taps = band.filters.shape
     padded, lead = _padded(source, band.starts, taps)
 
-    def pool(cells: tuple[Array, Array]) -> Float[Array, "columns batch rows"]:
-        starts, weights = cells
+    def pool(part: tuple[Array, Array]) -> Float[Array, "blocks shared batch rows"]:
+        starts, weights = part
         patches = _patches(padded, starts, taps)
-        parts = jnp.einsum("ft,pt->fp", band.filters.reshape(-1, taps), patches, precision="highest")
-        real, imaginary = parts.reshape(2, nodes, rows, len(source), *starts.shape)
+        products = jnp.einsum("ft,pt->fp", band.filters.reshape(-1, taps), patches, precision="highest")
+        real, imaginary = products.reshape(2, nodes, rows, shared, len(source), *starts.shape)
+        weights = weights.transpose(3, 2, 0, 1)[:, None, :, None]
         # The tiny term keeps the gradient finite in silence. Unrolled, the sum fuses into one pass.
-        pooled = sum(
-            weights[None, None, ..., node] * jnp.sqrt(real[node] ** 2 + imaginary[node] ** 2 + 1e-30)
-            for node in range(nodes)
-        )
-        return jnp.sum(pooled, -1).T
+        pooled = sum(weights[node] * jnp.sqrt(real[node] ** 2 + imaginary[node] ** 2 + 1e-30) for node in range(nodes))
+        return jnp.sum(pooled, -1).T.swapaxes(1, 2)
 
-    cells = (band.starts + lead).reshape(columns, -1), band.weights.reshape(columns, -1, nodes)
-    floats = len(source) * cells[0].shape[1] * _floats_per_cell(band)
-    return map_chunks(pool, cells, fitting(floats)).transpose(1, 2, 0)
+    # A block is one column's cells, or the columns that share a patch.
+    blocks = -(-columns // shared)
+    starts, weights = (band.starts + lead).reshape(blocks, -1), band.weights.reshape(blocks, -1, shared, nodes)
+    pooled = map_chunks(pool, (starts, weights), fitting(len(source) * starts.shape[1] * _floats_per_patch(band)))
+    return pooled.transpose(2, 3, 0, 1).reshape(len(source), rows, -1)[..., :columns]
 
 
-def _floats_per_cell(band: Band) -> int:
+def _floats_per_patch(band: Band) -> int:
     return band.filters[..., 0].size + band.filters.shape[-1]
 
 
@@ -105,6 +105,6 @@ def _padded(signals: Array, starts: np.ndarray, taps: int) -> tuple[Array, int]:
 
 
 def _patches(signals: Float[Array, "batch time"], starts: ArrayLike, taps: int) -> Float[Array, "batch*starts taps"]:
-    # One flat gather is a plain copy; a batched one makes XLA transpose the patches.
-    firsts = np.arange(len(signals), dtype=np.int32)[:, None] * signals.shape[1]
-    return slices(signals.ravel(), (firsts + jnp.ravel(starts)[None]).ravel(), taps)
+    if len(signals) == 1:  # XLA makes a slower loop of a batch of one.
+        return slices(signals[0], jnp.ravel(starts), taps)
+    return jax.vmap(slices, (0, None, None))(signals, jnp.ravel(starts), taps).reshape(-1, taps)

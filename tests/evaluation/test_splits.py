@@ -83,7 +83,7 @@ def test_copies_and_channels_of_one_take_stay_together():
 
 
 def test_too_few_recordings_or_one_under_two_labels_is_refused():
-    with pytest.raises(InputError, match="class 'a' has 1 independent recording.*add recordings"):
+    with pytest.raises(InputError, match=r"class 'a' has 1 independent recording.*add recordings"):
         split_windows(cut_recordings(recordings([9]), 64), Split(), [0])
     given = recordings([2, 2])
     with pytest.raises(InputError, match="same recording under two labels"):
