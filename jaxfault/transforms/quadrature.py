@@ -15,7 +15,7 @@ from jaxtyping import Float, Int
 from jaxfault.transforms.morlet import Morlet
 
 REACH = 3.8  # Deviations of a Gaussian kept on each side.
-NODE_SPACING = 0.5  # In deviations of the envelope. This sets the trade between speed and error.
+NODE_SPACING = 0.42  # In deviations of the envelope. This sets the trade between speed and error.
 MOST_NODES = 7
 BAND_RATIO = 1.6  # Rows share a patch when their envelopes are this close in width.
 MOST_COLUMNS_PER_PATCH = 16
@@ -51,9 +51,10 @@ def plan(
     coarsest = np.minimum(0.3 / (frequencies + 1.5 / (2 * np.pi * spreads)), spreads / 2.5)
     points = np.ceil(span / coarsest)
     points[points == 3] = 4
-    points[(points > 4) | (span / points < 1)] = 0
+    # A grid knows nothing of where the samples fall in a span, which matters when both span and wavelet are short.
+    points[(points > 4) | (span < points) | (span * spreads < 15)] = 0
     for sparse in (1 / 4, 1 / MOST_COLUMNS_PER_PATCH):
-        carried = (1 <= span / sparse) & (span / sparse <= coarsest)
+        carried = (points > 0) & (span / sparse <= coarsest)
         if carried.sum() >= 16:  # Fewer rows would not repay a grid of their own.
             points[carried] = sparse
     nodes = np.minimum(np.ceil(span / (NODE_SPACING * spreads)), MOST_NODES)
