@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from jaxfault.cli import complain
+from jaxfault.cli.models import load_model
 from jaxfault.cli.options import add_cache_option, add_reading_options
 from jaxfault.errors import InputError
 
@@ -35,10 +36,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     from jaxfault.datasets.unlabelled import SourceFinder
-    from jaxfault.diagnosis.classifier import FaultClassifier
     from jaxfault.diagnosis.verdicts import judge
 
-    classifier = FaultClassifier.load(arguments.model)
+    classifier = load_model(arguments.model)
     finder = SourceFinder(sample_rate=arguments.sample_rate, channel=arguments.channel)
     usual = classifier.metadata_.get("channel")
     problems, sources, verdicts = [], [], []

@@ -11,9 +11,13 @@ import numpy as np
 from sklearn.base import clone
 
 from jaxfault.diagnosis.classifier import FaultClassifier
+from jaxfault.diagnosis.findings import Finding
 from jaxfault.diagnosis.verdicts import judge
 from jaxfault.evaluation.folds import Family, Fold, by_class, condition_folds, condition_of, part_folds, recording_folds
 from jaxfault.evaluation.intervals import CONFIDENCE
+from jaxfault.signals.recording import Recording
+
+MANY_UNKNOWN = 0.25
 
 HeldOut = Literal["recordings", "conditions", "parts"]
 Progress = Callable[[str], None]
@@ -48,11 +52,21 @@ class Estimate:
 
 
 def estimates(
-    classifier: FaultClassifier, families: Sequence[Family], *, most_folds: int, progress: Progress
-) -> list[Estimate]:
-    """Every estimate that these recordings allow, for a classifier with the settings of this one."""
-    plans = _plans(families, most_folds, classifier.shortest_signal)
-    return [_estimate(classifier, held_out, folds, caveats, progress) for held_out, folds, caveats in plans if folds]
+    classifier: FaultClassifier, families: Sequence[Family], *, most_folds: int = 5, progress: Progress = lambda _: None
+) -> Iterator[Estimate]:
+    """Every estimate that these recordings allow for the classifier that was fitted on them, the main one first."""
+    # Where no condition is repeated, holding out recordings and holding out conditions are the same fits.
+    known: dict[tuple[Recording, ...], dict[Recording, Finding]] = {}
+    for held_out, folds, caveats in _plans(families, most_folds, classifier.shortest_signal):
+        outcomes = []
+        for number, fold in enumerate(folds, 1):
+            progress(f"Holding out {held_out}: fold {number} of {len(folds)}")
+            findings = known.setdefault(tuple(sorted(fold.train, key=id)), {})
+            if any(recording not in findings for _, recording in fold.test):
+                findings |= _held_out_findings(classifier, fold)
+            outcomes += [(unit, recording.label, findings[recording]) for unit, recording in fold.test]
+        if outcomes:
+            yield _summary(held_out, len(folds), outcomes, classifier.classes_.tolist(), caveats)
 
 
 def share(outcomes: Sequence[bool], units: Sequence[int]) -> Share:
@@ -86,29 +100,30 @@ def _plans(families: Sequence[Family], most: int, shortest: int) -> Iterator[tup
     yield "conditions", condition_folds(families, most=most), []
 
 
-def _estimate(
-    classifier: FaultClassifier, held_out: HeldOut, folds: Sequence[Fold], caveats: list[str], progress: Progress
+def _held_out_findings(classifier: FaultClassifier, fold: Fold) -> dict[Recording, Finding]:
+    refitted = clone(classifier).fit([each.signal for each in fold.train], [each.label for each in fold.train])
+    return {recording: judge(refitted, recording).whole for _, recording in fold.test}
+
+
+def _summary(
+    held_out: HeldOut, folds: int, outcomes: list[tuple[int, str, Finding]], classes: list[str], caveats: list[str]
 ) -> Estimate:
-    units, labels, findings = [], [], []
-    for number, fold in enumerate(folds, 1):
-        progress(f"Holding out {held_out}: fold {number} of {len(folds)}")
-        refitted = clone(classifier).fit([each.signal for each in fold.train], [each.label for each in fold.train])
-        for unit, recording in fold.test:
-            units.append(unit)
-            labels.append(recording.label)
-            findings.append(judge(refitted, recording).whole)
+    units, labels, findings = zip(*outcomes, strict=True)
     pairs = Counter(zip(labels, (finding.label for finding in findings), strict=True))
-    classes = sorted({each.label for fold in folds for each in fold.train} | set(classifier.classes_.tolist()))
     if untested := [label for label in classes if label not in labels]:
         cause = "was recorded in no other condition" if held_out == "conditions" else "is too short to divide"
         caveats = [*caveats, f"Not tested: {', '.join(untested)}, which {cause}."]
+    unknown = share([finding.unknown for finding in findings], units)
+    if held_out == "recordings" and unknown.value > MANY_UNKNOWN:
+        advice = "Many are unlike the other recordings of their class. Record each speed and load that matters twice."
+        caveats = [*caveats, advice]
     return Estimate(
         held_out,
-        folds=len(folds),
+        folds=folds,
         tests=len(units),
         units=len(set(units)),
         accuracy=share([finding.label == label for finding, label in zip(findings, labels, strict=True)], units),
-        unknown=share([finding.unknown for finding in findings], units),
+        unknown=unknown,
         level_flagged=share([finding.level_flagged for finding in findings], units),
         confusions={true: {said: pairs[true, said] for said in classes} for true in classes if true in labels},
         caveats=caveats,

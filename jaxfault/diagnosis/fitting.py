@@ -6,7 +6,8 @@ from typing import Any
 
 from jaxfault.diagnosis.classifier import FaultClassifier
 from jaxfault.diagnosis.estimate import Estimate, Progress, estimates
-from jaxfault.diagnosis.verdicts import shortest_at
+from jaxfault.diagnosis.methods import shortest_signal
+from jaxfault.diagnosis.verdicts import fewest_samples
 from jaxfault.evaluation.families import find_families
 from jaxfault.evaluation.folds import Family
 from jaxfault.signals.recording import Recording
@@ -34,10 +35,10 @@ def fit_recordings(
     """Fit on all the recordings, then up to `most_folds` times more for each kind of estimate."""
     classifier = FaultClassifier(common_rate(recordings), method=method, random_state=seed, options=options)
     for recording in recordings:
-        shortest_at(classifier, recording)
+        fewest_samples(recording, shortest_signal(method, options), classifier.sample_rate)
     recordings = [at_rate(recording, classifier.sample_rate) for recording in recordings]
     families = find_families(recordings)
     progress(f"Fitting on {len(recordings):,} recordings")
     classifier.fit([each.signal for each in recordings], [each.label for each in recordings])
-    found = estimates(classifier, families, most_folds=most_folds, progress=progress) if most_folds else []
+    found = list(estimates(classifier, families, most_folds=most_folds, progress=progress)) if most_folds else []
     return Fitted(classifier, families, found)

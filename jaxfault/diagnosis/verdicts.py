@@ -43,7 +43,7 @@ class Verdict:
 
 def judge(classifier: "FaultClassifier", recording: Recording, *, step: float | None = None) -> Verdict:
     """Diagnose a recording a stretch at a time. The timeline has a row every `step` seconds, or at every change."""
-    shortest = shortest_at(classifier, recording)
+    shortest = fewest_samples(recording, classifier.shortest_signal, classifier.sample_rate)
     rows = _steps(recording, step, shortest) if step else [(0, len(recording.signal))]
     stretch = max(shortest, round(STRETCH_SECONDS * recording.sample_rate))
     spans = [_stretches(row, stretch) for row in rows]
@@ -54,10 +54,9 @@ def judge(classifier: "FaultClassifier", recording: Recording, *, step: float | 
     return Verdict(recording.name, combined(stretches), timeline)
 
 
-def shortest_at(classifier: "FaultClassifier", recording: Recording) -> int:
-    """The fewest of `recording`'s samples that the classifier can judge. Too low a rate, or too few, are refused."""
-    rate, needed = recording.sample_rate, classifier.sample_rate
-    shortest = classifier.shortest_signal
+def fewest_samples(recording: Recording, shortest: int, needed: float) -> int:
+    """How many of `recording`'s samples make `shortest` at `needed` Hz. Too low a rate, or too few, are refused."""
+    rate = recording.sample_rate
     if not same_rate(rate, needed):
         if rate < needed:
             raise InputError(

@@ -37,14 +37,14 @@ def find_families(recordings: Sequence[Recording]) -> list[Family]:
 def _overlaps(recordings: Sequence[Recording]) -> Iterator[tuple[int, int]]:
     """Look for a few places of each recording in all the others, by where 32 steps rise and fall: in linear time."""
     signals = [recording.signal for recording in recordings]
-    probes = defaultdict(list)
+    probes: dict[int, list[tuple[int, int]]] = defaultdict(list)
     for owner, signal in enumerate(signals):
         for start in np.linspace(0, len(signal) - COMPARED, PROBES * (len(signal) >= COMPARED)).astype(int):
             owners = probes[int(_patterns(signal[start : start + 33])[0])]
             if len(owners) < MOST_MATCHES:
                 owners.append((owner, start))
     wanted = np.zeros(1 << 24, bool)  # A sieve on the patterns' ends, far faster than a search.
-    wanted[np.array(list(probes), int) >> 8] = True
+    wanted[[pattern >> 8 for pattern in probes]] = True
     for index, signal in enumerate(signals):
         found = {index}
         for pattern, place in _matches(signal, wanted):
@@ -65,7 +65,7 @@ def _matches(signal: Float[np.ndarray, " time"], wanted: np.ndarray) -> Iterator
 
 def _patterns(signal: Float[np.ndarray, " time"]) -> UInt32[np.ndarray, " time-32"]:
     """At each sample, a bit for each of the next 32 steps: whether it rises."""
-    bits = (signal[1:] > signal[:-1]).astype(np.uint32)
+    bits: np.ndarray = (signal[1:] > signal[:-1]).astype(np.uint32)
     for width in (1, 2, 4, 8, 16):
         bits = bits[:-width] << width | bits[width:]
     return bits
