@@ -44,7 +44,7 @@ def execute(arguments: argparse.Namespace) -> int:
             raise InputError(f"--{name} is {given[name]}; give a number from 1 to {most:,}")
     arguments.out.mkdir(parents=True, exist_ok=True)
 
-    rows, environment = [], {}
+    rows = []
     for measured, environment in run_benchmarks(names, Sizes(**given)):
         rows += measured
         print(f"timed {measured[0].benchmark}", file=sys.stderr)

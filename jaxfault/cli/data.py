@@ -1,6 +1,7 @@
 """`jaxfault data`: list or download the public data sets and the pretrained weights."""
 
 import argparse
+import os
 
 from jaxfault import storage
 from jaxfault.cli.options import add_cache_option

@@ -6,6 +6,7 @@ of memory, so the patches and tiles below are plain copies and all the arithmeti
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -29,7 +30,8 @@ _TILE = [
 ]
 _KERNEL = np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
 _OUTPUT = [[1, 1, 1, 1, 1, 0], [0, 1, -1, 2, -2, 0], [0, 1, 1, 4, 4, 0], [0, 1, -1, 8, -8, 1]]
-_TILE_2D, _KERNEL_2D, _OUTPUT_2D = (np.kron(m, m).astype(np.float32) for m in (_TILE, _KERNEL, _OUTPUT))
+_SQUARED: list[Any] = [np.kron(matrix, matrix).astype(np.float32) for matrix in (_TILE, _KERNEL, _OUTPUT)]
+_TILE_2D, _KERNEL_2D, _OUTPUT_2D = _SQUARED
 
 FEWEST_TILES = 40  # With fewer, transforming the kernel costs more than Winograd saves.
 

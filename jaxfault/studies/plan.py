@@ -1,14 +1,17 @@
 """A sweep laid out as tasks, with everything checked before any of them runs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+import numpy as np
 
 from jaxfault import __version__
 from jaxfault.datasets.catalog import load
 from jaxfault.datasets.selection import select
+from jaxfault.errors import InputError
 from jaxfault.evaluation.results import FORMAT
-from jaxfault.evaluation.splits import Sides, split_windows
+from jaxfault.evaluation.splits import Sides, independent_groups, split_windows
 from jaxfault.settings.sections import INCIDENTAL, Settings
 from jaxfault.settings.sweep import Sweep
 from jaxfault.signals.recording import Recording
@@ -59,6 +62,8 @@ def plan(sweep: Sweep, folder: Path, recordings: Sequence[Recording] | None, ext
         splits = dict(zip(sweep.seeds, split_windows(windows, settings.split, sweep.seeds), strict=True))
         for method in sweep.methods:
             recipe = recipes.get(method)
+            if recipe and recipe.scheme.start == "source":
+                _refuse_leaking_source(recipe.source_windows, windows, splits.values())
             relevant = {key: value for key, value in values.items() if _matters(key, recipe)}
             identity = digest(FORMAT, __version__, method, relevant, windows.fingerprint, recipe and recipe.identity())
             label = " ".join([method, *(f"{key}={values[key]}" for key in sweep.swept)])
@@ -75,6 +80,16 @@ def _windows(settings: Settings, recordings: Sequence[Recording] | None) -> Wind
     else:
         recordings = select(recordings, data.where)
     return cut_recordings(recordings, data.window, healthy=data.healthy)
+
+
+def _refuse_leaking_source(source: Windows, target: Windows, splits: Iterable[Sides]) -> None:
+    groups, count = independent_groups(target.recordings + source.recordings), len(target.recordings)
+    tested = np.unique(target.origins[np.concatenate([sides.test for sides in splits])])
+    if len(leaked := tested[np.isin(groups[tested], groups[count:])]):
+        raise InputError(
+            f"{target.recordings[leaked[0]].name} would be both pretrained on and tested; choose another source.name, "
+            "or keep the tested recordings out with source.where"
+        )
 
 
 def _matters(key: str, recipe: Recipe | None) -> bool:

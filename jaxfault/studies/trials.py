@@ -117,7 +117,7 @@ def _explain(
     heat = upsampled(coarse, settings.input.size)
 
     blanked = np.stack(
-        [masked(*each, np.random.default_rng(seed)) for seed, *each in zip(seeds, images, heat, strict=True)]
+        [masked(images[index], heat[index], np.random.default_rng(seed)) for index, seed in enumerate(seeds)]
     )
     inputs = trainer.encode(blanked.reshape(-1, *images.shape[2:]))
     after = softmax(np.asarray(trainer.logits(arrays, inputs, np.arange(len(inputs)).reshape(len(seeds), -1))))

@@ -52,7 +52,7 @@ def fit(
     device_labels = trainer.replicated(labels.astype(np.int32))
     state = trainer.start(seeds)
     chosen = jax.tree.map(jnp.copy, state.weights | state.statistics) if validation.size else {}
-    log = {name: np.full((len(seeds), training.epochs), np.nan) for name in ("loss", "validation", "test")}
+    log: Arrays = {name: np.full((len(seeds), training.epochs), np.nan) for name in ("loss", "validation", "test")}
     log |= {"epoch": np.zeros(len(seeds), int), "best": np.full(len(seeds), -np.inf), "seconds": np.zeros(2)}
     done = (checkpoints.latest(checkpoint) or 0) if checkpoint else 0
     if checkpoint and done:

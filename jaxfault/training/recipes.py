@@ -115,7 +115,7 @@ class Recipe:
         return checkpoints.restore(folder, like)
 
     def _pretrain(self, on_epochs: Callable[[int], object]) -> tuple[int, Arrays]:
-        source, windows = self.settings.source, self._source_windows
+        source, windows = self.settings.source, self.source_windows
         settings = replace(self.settings, training=replace(self.settings.training, epochs=source.epochs))
         scheme = SCHEMES["tfi" if self._has_imagenet else "tfs"]
         learner = Learner(settings, scheme, self.backbone, len(windows.classes))
@@ -138,7 +138,7 @@ class Recipe:
         return cache_folder() / "pretrained" / self.source_identity
 
     @property
-    def _source_windows(self) -> Windows:
+    def source_windows(self) -> Windows:
         source, data, loaded = self.settings.source, self.settings.data, self.extensions.loaded_sources
         key = repr((source.name, source.channels, source.where, data.dir, data.window))
         if key not in loaded:
@@ -152,7 +152,7 @@ class Recipe:
     def source_identity(self) -> str:
         ignored = ("data.", "split.", "evaluation.", "training.epochs", "training.test_every", *INCIDENTAL)
         values = {key: value for key, value in self.settings.flat().items() if not key.startswith(ignored)}
-        return digest(PRETRAINING_FORMAT, values, self._backbone_identity, self._source_windows.fingerprint)
+        return digest(PRETRAINING_FORMAT, values, self._backbone_identity, self.source_windows.fingerprint)
 
     @cached_property
     def _backbone_identity(self) -> str:

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
-from jaxtyping import Float, Int
+from jaxtyping import ArrayLike, Float, Int
 
 from jaxfault.backend import device_memory, tuning
 from jaxfault.models.state import Arrays
@@ -55,11 +55,11 @@ class Trainer:
         start = jax.vmap(self.learner.start, (0, None))
         return self._run("start", start, (self.by_seed(np.array(seeds, np.int32)),), (self._inherited,))
 
-    def encode(self, images: Array) -> Array:
-        images = self.replicated(images)
+    def encode(self, images: ArrayLike) -> Array:
+        placed = self.replicated(images)
         if not self.learner.fixed_backbone:
-            return images
-        return self._run("encode", self.learner.encode, (), (self.shared, images))
+            return placed
+        return self._run("encode", self.learner.encode, (), (self.shared, placed))
 
     def epoch(
         self, state: State, inputs: Array, labels: Array, order: Int[np.ndarray, "seeds rows"]
@@ -103,7 +103,7 @@ class Trainer:
 
         return self._run("logits", run, (own, self.by_seed(rows.astype(np.int32))), (self.shared, inputs))
 
-    def heat(self, own: Arrays, images: Array, layer: str) -> Float[Array, "seeds images rows columns"]:
+    def heat(self, own: Arrays, images: ArrayLike, layer: str) -> Float[Array, "seeds images rows columns"]:
         """Zhang's heat map: the mean over channels of a layer's output, for each seed's own images."""
 
         def run(own: Arrays, images: Array, shared: Arrays) -> Array:

@@ -13,7 +13,7 @@ from jaxfault.backend import tuning
 from jaxfault.errors import InputError
 
 
-def as_signals(signal: Any) -> Float[ArrayLike, "*batch time"]:
+def as_signals(signal: Any) -> Float[Array | np.ndarray, "*batch time"]:
     signals = signal if isinstance(signal, Array) else np.asarray(signal)
     if signals.dtype.kind == "c" or signals.dtype.kind in "OUS" or not signals.ndim or not signals.shape[-1]:
         raise InputError(f"expected real samples along the last axis, got {signals.dtype} with shape {signals.shape}")
@@ -44,7 +44,7 @@ def map_chunks(function: Callable[[PyTree], Array], items: PyTree, most: int) ->
 
     starts = np.minimum(np.arange(steps) * size, count - size).astype(np.int32)
     one = jax.eval_shape(chunk, starts[0])
-    return lax.scan(step, lax.empty((count, *one.shape[1:]), one.dtype), starts)[0]
+    return lax.scan(step, lax.empty((count, *one.shape[1:]), one.dtype), jnp.asarray(starts))[0]
 
 
 def slices(signal: Float[Array, " time"], starts: ArrayLike, length: int) -> Float[Array, "starts length"]:

@@ -92,6 +92,7 @@ def test_the_manual_lists_every_setting():
         (["--input.wavelet", "haar"], "cmorB-C"),
         (["--data.name", "nowhere"], "no data set or folder"),
         (["--model.weights", "nowhere"], "there is no file nowhere"),
+        (["--source.name", "simulated"], "both pretrained on and tested"),
         (["--split.train", "5000"], "lower it or add recordings"),
         (["--data.where.condition", "idle"], "no recording has condition"),
     ],
