@@ -16,11 +16,21 @@ CORES = os.cpu_count() or 1
 
 
 def to_image(length: int, size: int) -> Finish:
-    if length <= 4096:
-        pooling = span_means(np.eye(length), size).astype(np.float32)
-        return lambda coefficients: np.abs(coefficients).reshape(-1, length) @ pooling
     starts = np.arange(size) * length // size
-    return lambda coefficients: np.add.reduceat(np.abs(coefficients), starts, -1)
+    if length > 4096:  # Spans are long enough that a boundary's sample needn't be shared.
+        return lambda coefficients: np.add.reduceat(np.abs(coefficients), starts, -1)
+    # The pooling matrix is banded, so only the blocks on its band are multiplied.
+    pooling = span_means(np.eye(length), size).astype(np.float32)
+    blocks = []
+    for block in np.array_split(pooling, -(-size // 32), axis=1):
+        first, last = np.flatnonzero(block.any(1))[[0, -1]]
+        blocks.append((slice(first, last + 1), block[first : last + 1].copy()))
+
+    def finish(coefficients: np.ndarray) -> np.ndarray:
+        modulus = np.abs(coefficients).reshape(-1, length)
+        return np.hstack([modulus[:, samples] @ block for samples, block in blocks])
+
+    return finish
 
 
 def _parts(signals: np.ndarray) -> list[list[np.ndarray]]:

@@ -87,7 +87,7 @@ def _folder_label(folder: Path, name: str) -> str:
 
 
 def _listed_entries(manifest: Path, names: Sequence[str]) -> list[_Entry]:
-    index = _FileIndex(manifest.parent, names)
+    index = FileIndex(manifest.parent, names)
     entries: dict[tuple[str, str | None], _Entry] = {}
     rows = read_manifest(manifest)
     for number, row in rows.items():
@@ -121,7 +121,7 @@ def _refuse_two_spellings(labels: Iterable[str], manifest: Path) -> None:
             raise InputError(f"{manifest}: the labels {other!r} and {label!r} look like one class; spell them alike")
 
 
-class _FileIndex:
+class FileIndex:
     """Finds the file that a row means, as Windows would: with either separator and in any letter case."""
 
     def __init__(self, folder: Path, names: Sequence[str]) -> None:

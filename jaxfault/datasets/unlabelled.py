@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from jaxfault.datasets.folder import _FileIndex
+from jaxfault.datasets.folder import FileIndex
 from jaxfault.datasets.manifest import find_manifest, manifest_rate, read_manifest
 from jaxfault.errors import InputError
 from jaxfault.signals.readers import find_recordings, read_file, read_signal
@@ -73,7 +73,7 @@ def _manifest_rows(folder: Path) -> _Rows:
     rows = {number: row for number, row in rows.items() if row.get("sample_rate") or row.get("channel")}
     if not rows:
         return {}
-    index = _FileIndex(folder, [path.relative_to(folder).as_posix() for path in find_recordings(folder)])
+    index = FileIndex(folder, [path.relative_to(folder).as_posix() for path in find_recordings(folder)])
     found: _Rows = defaultdict(list)
     for number, row in rows.items():
         place = f"{manifest}, row {number}"

@@ -73,7 +73,7 @@ def test_a_config_reads_as_editors_save_it(tmp_path, encoding):
 
 @pytest.mark.parametrize("config", sorted(ROOT.glob("configs/*.toml")), ids=lambda path: path.stem)
 def test_the_shipped_configs_are_valid(config):
-    assert len(build_sweep(read_config(config)).seeds) == 5
+    assert {"spectrum", "rms"} < set(build_sweep(read_config(config)).methods)
 
 
 def test_the_manual_lists_every_setting():
