@@ -12,7 +12,8 @@ from jaxfault.diagnosis.features import standardised
 from jaxfault.signals.noise import add_noise
 
 GOLDEN = (math.sqrt(5) - 1) / 2
-NEPERS_PER_DB = math.log(10) / 20
+# Deviations of the first cepstral terms that together ripple a response by 1 dB RMS, slow ripples most.
+COLOUR_TERMS = math.log(10) / 20 / np.sqrt(1.36 * np.arange(1, 9))
 SEAM = 64  # Samples over which a stretch's end is faded into its start.
 
 
@@ -40,7 +41,7 @@ class Augmentation:
             if octaves:
                 needed = max(3600, math.ceil(1.05 * ratio * length)) + SEAM
                 ring_time = round(math.exp(random.uniform(*np.log(self.ring_time))))
-                colour = random.normal(0, self.colour_db * NEPERS_PER_DB / np.sqrt(np.arange(1, 9) * 1.36))
+                colour = random.normal(0, self.colour_db * COLOUR_TERMS)
                 looped = change_speed(_stretch(signal, needed, random), ratio, ring_time=ring_time, colour=colour)
                 window = np.resize(np.roll(looped, -random.integers(max(1, len(looped) - length))), length)
             else:
@@ -73,6 +74,7 @@ def change_speed(
     # Slowing down leaves the top of the band empty. The forces are white by now, so their mirror image fills it.
     new_length = fft.next_fast_len(round(length / ratio))
     forces = np.resize(spectrum * np.exp(-fft.fft(cepstrum, length)), new_length // 2 + 1)
+    cepstrum = np.pad(cepstrum, (0, len(colour)))
     cepstrum[1 : len(colour) + 1] += colour
     return fft.irfft(forces * np.exp(fft.rfft(cepstrum, new_length)), new_length)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate, compress, pairwise
 from typing import Any, ClassVar, Self
 
 import jax
@@ -46,9 +46,9 @@ class AutoModel:
         labels: Int[np.ndarray, " signals"],
         *,
         seed: int,
-        recipe: Ingredients = Ingredients(),  # noqa: B008
+        recipe: Ingredients = Ingredients(),
     ) -> Self:
-        by_class = [[signals[row] for row in np.flatnonzero(labels == label)] for label in range(labels.max() + 1)]
+        by_class = [list(compress(signals, labels == label)) for label in range(labels.max() + 1)]
         lengths = [WINDOW] + [
             length
             for length in recipe.longer_windows
@@ -75,6 +75,9 @@ class AutoModel:
     @classmethod
     def restored(cls, description: Mapping[str, Any], arrays: Arrays) -> Self:
         return cls({length: Discriminant(**part(arrays, str(length))) for length in description["windows"]})
+
+    def __reduce__(self) -> tuple:
+        return self.restored, self.stored()  # Compiled functions don't pickle.
 
 
 def _fit(by_class: list[list[np.ndarray]], length: int, recipe: Ingredients, seed: int) -> Discriminant:

@@ -29,8 +29,8 @@ class Diagnosis:
     """All that a classifier says of one signal.
 
     `confidence` is the probability of `label`, given that the signal belongs to a known class. `novelty` is its
-    distance from the nearest training recording, scaled so that above 1 it is `unknown`. `level` is its RMS over the typical
-    RMS of that label in training, and is `level_flagged` when far outside the range seen there.
+    distance from the nearest training recording, scaled so that above 1 it is `unknown`. `level` is its RMS over the
+    typical RMS of that label in training, and is `level_flagged` when far outside the range seen there.
     """
 
     label: Any
@@ -51,6 +51,11 @@ class FaultClassifier(ClassifierMixin, BaseEstimator):
     `method` is `auto`, a baseline (`spectrum`, `rms`) or one of the papers' schemes, which take `options` such as
     `{"training.epochs": 20}`.
     """
+
+    classes_: np.ndarray
+    model_: methods.Model
+    familiarity_: Familiarity
+    metadata_: dict[str, Any]
 
     def __init__(
         self,
@@ -74,12 +79,9 @@ class FaultClassifier(ClassifierMixin, BaseEstimator):
         if len(rows) != len(indices):
             raise InputError(f"there are {len(rows)} signals and {len(indices)} labels; give one label for each signal")
         seed = int(np.random.default_rng().integers(2**31) if self.random_state is None else self.random_state)
-        self.model_, self.familiarity_, self.classes_ = (
-            methods.fit(self.method, rows, indices, seed=seed, options=self.options),
-            Familiarity.fit(rows, indices),
-            classes,
-        )
-        self.metadata_: dict[str, Any] = {}
+        model = methods.fit(self.method, rows, indices, seed=seed, options=self.options)
+        self.familiarity_, self.model_, self.classes_ = Familiarity.fit(rows, indices), model, classes
+        self.metadata_ = {}
         return self
 
     def predict(self, signals: Signals) -> np.ndarray:
@@ -162,12 +164,21 @@ def _checked(signals: Signals, shortest: int) -> list[np.ndarray]:
         values = np.asarray(given)
         if not values.ndim:
             raise InputError(f"row {index} is a single value; pass a list of signals, even of one: [signal]")
+        if values.dtype.kind in "iuf" and values.dtype != np.float32 and values.size:
+            values = _without_offset(values)
         row = checked_signal(values, f"row {index}")
         if len(row) < shortest:
             raise InputError(f"row {index}: {len(row):,} samples are too few; record {shortest:,} or more")
-        if row.dtype != values.dtype:
-            np.subtract(values, values.mean(dtype=np.float64), out=row)  # A large offset would use up float32's digits.
         rows.append(row)
     if not rows:
         raise InputError("there are no signals; pass one or more")
     return rows
+
+
+def _without_offset(values: np.ndarray) -> np.ndarray:
+    """As float32, whose digits a large offset would use up. What is flat or not finite stays so, to be refused."""
+    low, high = float(values.min()), float(values.max())
+    if not 0 < high - low < math.inf:
+        return values
+    with np.errstate(over="ignore"):
+        return np.subtract(values, np.float64((low + high) / 2), out=np.empty(values.shape, np.float32))

@@ -112,7 +112,8 @@ def _scatter_of_noise() -> Float[np.ndarray, "bands bands"]:
 def _whitening(covariance: Float[np.ndarray, "bands bands"]) -> Float[np.ndarray, "bands bands"]:
     """Scaled so that a squared distance is a mean over bands."""
     bands = len(covariance)
-    return solve_triangular(np.linalg.cholesky(covariance), np.eye(bands), lower=True).T / np.sqrt(bands)
+    inverse_root = solve_triangular(np.linalg.cholesky(covariance), np.eye(bands), lower=True)
+    return (inverse_root.T / np.sqrt(bands)).astype(np.float32)
 
 
 def _windows(signals: Sequence[np.ndarray]) -> Float[np.ndarray, " signals"]:

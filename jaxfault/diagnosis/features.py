@@ -111,30 +111,37 @@ def empty_batch(length: int) -> Float[np.ndarray, "batch length"]:
     return np.zeros((max(1, BATCH_SAMPLES // length), length), np.float32)
 
 
-def of_windows(groups: Sequence[Describe], windows: Iterable[np.ndarray], length: int) -> Iterator[np.ndarray]:
-    """Yield the features of each window, holding one batch at a time. Gain and offset don't affect them."""
+def of_windows(
+    groups: Sequence[Describe], windows: Iterable[np.ndarray], length: int, *, padded: bool = True
+) -> Iterator[np.ndarray]:
+    """Yield the features of each window, holding one batch at a time. Gain and offset don't affect them.
+
+    The last batch is `padded` to the size of the others, which a compiled function needs.
+    """
     cache_compilations()
     remaining = iter(windows)
     while taken := list(islice(remaining, len(batch := empty_batch(length)))):
         batch[: len(taken)] = standardised(np.stack(taken))
-        answers = [describe(batch) for describe in groups]
+        answers = [describe(batch if padded else batch[: len(taken)]) for describe in groups]
         yield from np.concatenate([np.asarray(answer)[: len(taken)] for answer in answers], 1)
 
 
-def by_signal(groups: Sequence[Describe], signals: Sequence[np.ndarray], length: int) -> Iterator[Iterator[np.ndarray]]:
+def by_signal(
+    groups: Sequence[Describe], signals: Sequence[np.ndarray], length: int, *, padded: bool = True
+) -> Iterator[Iterator[np.ndarray]]:
     """For each signal in turn, the features of the windows that cover it. Batches run on across signals."""
     starts = [_covering(signal, length) for signal in signals]
     windows = (signal[start : start + length] for signal, own in zip(signals, starts, strict=True) for start in own)
-    described = of_windows(groups, windows, length)
+    described = of_windows(groups, windows, length, padded=padded)
     return (islice(described, len(own)) for own in starts)
 
 
 def of_signals(
-    groups: Sequence[Describe], signals: Sequence[np.ndarray], length: int
+    groups: Sequence[Describe], signals: Sequence[np.ndarray], length: int, *, padded: bool = True
 ) -> Float[np.ndarray, "signals features"]:
     """Each signal's mean features."""
     means = []
-    for described in by_signal(groups, signals, length):
+    for described in by_signal(groups, signals, length, padded=padded):
         total, count = np.zeros(1), 0
         for row in described:
             total, count = total + row, count + 1

@@ -41,7 +41,7 @@ class NetworkModel:
         return self.network.settings.data.window
 
     def logits(self, signals: Sequence[np.ndarray]) -> Float[np.ndarray, "signals classes"]:
-        return features.of_signals([self.network.logits], signals, self.window)
+        return features.of_signals([self.network.logits], signals, self.window, padded=False)
 
     def stored(self) -> tuple[dict[str, Any], Arrays]:
         network = self.network
