@@ -2,6 +2,8 @@
 
 import gc
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,14 +12,19 @@ if TYPE_CHECKING:
 
 
 def load_model(path: Path) -> "FaultClassifier":
-    if "jax" not in sys.modules:
-        # JAX and scikit-learn import a great many lasting objects. Searching them for garbage takes half a second.
-        gc.disable()
-        try:
-            import jaxfault.diagnosis.classifier  # noqa: F401
-        finally:
-            gc.freeze()
-            gc.enable()
-    from jaxfault.diagnosis.classifier import FaultClassifier
-
+    with nullcontext() if {"jax", "pandas"} & sys.modules.keys() else _quick_imports():
+        from jaxfault.diagnosis.classifier import FaultClassifier
     return FaultClassifier.load(path)
+
+
+@contextmanager
+def _quick_imports() -> Iterator[None]:
+    """Save a second: what is imported lasts, so it needs no search for garbage; and no data frame will be passed."""
+    gc.disable()
+    sys.modules["pandas"] = None  # type: ignore[assignment]  # scikit-learn imports it if it can.
+    try:
+        yield
+    finally:
+        del sys.modules["pandas"]
+        gc.freeze()
+        gc.enable()

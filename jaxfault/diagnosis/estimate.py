@@ -17,9 +17,10 @@ from jaxfault.evaluation.folds import Family, Fold, by_class, condition_folds, c
 from jaxfault.evaluation.intervals import CONFIDENCE
 from jaxfault.signals.recording import Recording
 
-MANY_UNKNOWN = 0.25
+MANY = 0.2  # A share of failures that calls for a word of advice.
 
 HeldOut = Literal["recordings", "conditions", "parts"]
+Outcome = tuple[int, str, Finding]  # A test's unit, its true label, and what was found.
 Progress = Callable[[str], None]
 
 
@@ -66,16 +67,22 @@ def estimates(
                 findings |= _held_out_findings(classifier, fold)
             outcomes += [(unit, recording.label, findings[recording]) for unit, recording in fold.test]
         if outcomes:
-            yield _summary(held_out, len(folds), outcomes, classifier.classes_.tolist(), caveats)
+            yield _summary(held_out, folds, outcomes, classifier.classes_.tolist(), caveats)
 
 
-def share(outcomes: Sequence[bool], units: Sequence[int]) -> Share:
-    """The mean of each unit's mean, in Wilson's interval. However many tests a unit has, it counts as one."""
+def failures(failed: Sequence[bool], units: Sequence[int], *, trained: float = 1.0) -> Share:
+    """The mean of each unit's mean, in Wilson's interval. However many tests a unit has, it counts as one.
+
+    The folds learnt from the share `trained` of the recordings, and the model from all, so it may fail less. A
+    recording is failed when none in training is like it, a chance that falls exponentially with their number: the
+    interval's lower end allows for that.
+    """
     _, places, sizes = np.unique(units, return_inverse=True, return_counts=True)
-    value, count = float(np.mean(np.bincount(places, outcomes) / sizes)), len(sizes)
+    value, count = float(np.mean(np.bincount(places, failed) / sizes)), len(sizes)
     pull = NormalDist().inv_cdf((1 + CONFIDENCE) / 2) ** 2 / count
     centre, reach = value + pull / 2, math.sqrt(pull * value * (1 - value) + pull**2 / 4)
-    return Share(value, *(round((centre + side * reach) / (1 + pull), 12) for side in (-1, 1)))
+    low, high = (abs(round((centre + side * reach) / (1 + pull), 12)) for side in (-1, 1))
+    return Share(value, low ** (1 / trained), high)
 
 
 def _plans(families: Sequence[Family], most: int, shortest: int) -> Iterator[tuple[HeldOut, list[Fold], list[str]]]:
@@ -106,25 +113,31 @@ def _held_out_findings(classifier: FaultClassifier, fold: Fold) -> dict[Recordin
 
 
 def _summary(
-    held_out: HeldOut, folds: int, outcomes: list[tuple[int, str, Finding]], classes: list[str], caveats: list[str]
+    held_out: HeldOut, folds: list[Fold], outcomes: list[Outcome], classes: list[str], caveats: list[str]
 ) -> Estimate:
     units, labels, findings = zip(*outcomes, strict=True)
     pairs = Counter(zip(labels, (finding.label for finding in findings), strict=True))
+    trained = 1.0 if held_out == "parts" else float(np.mean([fold.trained_share for fold in folds]))
+    wrong = [finding.label != label for finding, label in zip(findings, labels, strict=True)]
+    flags = [finding.unknown for finding in findings], [finding.level_flagged for finding in findings]
+    errors, unknown, level_flagged = (failures(failed, units, trained=trained) for failed in (wrong, *flags))
+
+    caveats = list(caveats)
     if untested := [label for label in classes if label not in labels]:
         cause = "was recorded in no other condition" if held_out == "conditions" else "is too short to divide"
-        caveats = [*caveats, f"Not tested: {', '.join(untested)}, which {cause}."]
-    unknown = share([finding.unknown for finding in findings], units)
-    if held_out == "recordings" and unknown.value > MANY_UNKNOWN:
-        advice = "Many are unlike the other recordings of their class. Record each speed and load that matters twice."
-        caveats = [*caveats, advice]
+        caveats.append(f"Not tested: {', '.join(untested)}, which {cause}.")
+    if held_out == "recordings" and errors.value > MANY:
+        caveats.append(f"The folds learnt from {trained:.0%} of the recordings. The model, with all, may do better.")
+    if held_out == "recordings" and unknown.value > MANY:
+        caveats.append("Many are unlike the rest of their class. Record more, and each speed and load at least twice.")
     return Estimate(
         held_out,
-        folds=folds,
+        folds=len(folds),
         tests=len(units),
         units=len(set(units)),
-        accuracy=share([finding.label == label for finding, label in zip(findings, labels, strict=True)], units),
+        accuracy=Share(1 - errors.value, 1 - errors.high, 1 - errors.low),
         unknown=unknown,
-        level_flagged=share([finding.level_flagged for finding in findings], units),
+        level_flagged=level_flagged,
         confusions={true: {said: pairs[true, said] for said in classes} for true in classes if true in labels},
         caveats=caveats,
     )

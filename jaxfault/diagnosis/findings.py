@@ -14,6 +14,7 @@ NOT_HEALTHY = re.compile(r"(not|non|un|ab)[ _-]", re.IGNORECASE)
 SURE, LASTING = 0.9, 3
 # An unknown stretch counts when its novelty is this far above the recording's own: as a factor, and in deviations.
 STANDS_OUT, DEVIATIONS = 1.25, 5
+NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
@@ -73,15 +74,15 @@ def combined(stretches: Sequence[Finding]) -> Finding:
     if len(stretches) == 1 or not heard:
         return replace(stretches[0], end=stretches[-1].end)
     strange = _strange(heard)
-    label, speaking, others = _label([stretch for stretch in heard if not stretch.unknown] or heard)
+    partly_strange = 0 < len(strange) < NEARLY_ALL * len(heard)
+    set_aside = {stretch.start for stretch in strange} if partly_strange else set()
+    label, speaking, others = _label([stretch for stretch in heard if stretch.start not in set_aside])
+    if strange and not partly_strange:
+        others = ()  # Which class is nearest to something unknown may well change from one stretch to the next.
     probabilities = _mean_probabilities(speaking)
     flagged = [stretch.level for stretch in stretches if stretch.level_flagged]
     level = _worst_level(flagged) if flagged else float(np.median([stretch.level for stretch in heard]))
-    in_part = {
-        "label": bool(others),
-        "unknown": 0 < len(strange) < 0.9 * len(heard) and not all(stretch.unknown for stretch in speaking),
-        "level": 0 < len(flagged) < len(stretches),
-    }
+    in_part = {"label": bool(others), "unknown": partly_strange, "level": 0 < len(flagged) < len(stretches)}
     return Finding(
         stretches[0].start,
         stretches[-1].end,

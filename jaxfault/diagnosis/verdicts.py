@@ -38,7 +38,7 @@ class Verdict:
             return span.unknown and span.novelty >= 0.8 * self.whole.novelty
         if self.whole.level > 1 and self.whole.level_flagged:
             return span.level > 1 and span.level_flagged
-        return span.label == self.whole.label and not span.unknown
+        return span.label == self.whole.label
 
 
 def judge(classifier: "FaultClassifier", recording: Recording, *, step: float | None = None) -> Verdict:

@@ -19,6 +19,10 @@ class Fold:
     train: list[Recording]
     test: list[tuple[int, Recording]]
 
+    @property
+    def trained_share(self) -> float:
+        return len(self.train) / (len(self.train) + len(self.test))
+
 
 def condition_of(family: Family) -> str:
     return family[0].attributes.get("condition", "")

@@ -122,6 +122,13 @@ def test_a_bad_destination_is_refused_before_reading(command, tmp_path, out, cau
     assert (tmp_path / "a.wav").read_bytes() == before
 
 
+def test_a_model_may_replace_a_model_under_any_name(command, tmp_path):
+    folder, model = write_folder(tmp_path / "in", repeats=1), tmp_path / "model.npz"
+    for method in ("spectrum", "rms"):
+        assert command("fit", folder, "--out", model, "--method", method, "--folds", 0)[0] == 0
+    assert FaultClassifier.load(model).method == "rms"
+
+
 @pytest.mark.parametrize(
     ("name", "samples", "cause"),
     [("healthy/short.wav", 500, "healthy/short.wav: 500 samples"), ("ball/0.wav", None, "under two labels")],

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from jaxfault.diagnosis.estimate import share
+from jaxfault.diagnosis.estimate import failures
 from jaxfault.diagnosis.findings import Finding, combined, is_healthy, merged
 from jaxfault.diagnosis.occlusion import occlusion_map
 
@@ -49,6 +49,11 @@ def test_the_tail_of_a_known_recordings_scatter_is_no_alarm():
     assert any(stretch.unknown for stretch in found) and not combined(found).unknown
 
 
+def test_a_fault_just_past_the_threshold_in_a_recording_near_it_keeps_its_label():
+    changes = {second: {"novelty": 0.9} for second in range(100)} | {5: {"label": "b", "novelty": 1.05}}
+    assert combined(stretches(100, changes)).verdict == "b in part, also healthy"
+
+
 def test_neighbours_that_agree_are_merged():
     found = stretches(9, {3: {"label": "b"}, 4: {"label": "b"}})
     found[8] = replace(found[8], level=5, level_flagged=True)
@@ -60,9 +65,15 @@ def test_healthy_labels():
     assert not any(map(is_healthy, ["unhealthy", "abnormal", "not healthy", "broken", 0]))
 
 
-def test_a_share_counts_each_unit_once():
-    once, often = share([True] * 8 + [False] * 2, range(10)), share([True] * 57 + [False] * 2, [0] * 49 + [*range(10)])
-    assert once == often and (once.value, once.low, once.high) == pytest.approx((0.8, 0.4902, 0.9433), abs=1e-4)
+def test_an_interval_counts_each_unit_once():
+    once = failures([False] * 8 + [True] * 2, range(10))
+    assert failures([False] * 57 + [True] * 2, [0] * 49 + [*range(10)]) == once
+    assert (once.value, once.low, once.high) == pytest.approx((0.2, 0.0567, 0.5098), abs=1e-4)
+
+
+def test_an_interval_allows_for_the_model_having_more_recordings_than_its_folds():
+    halved = failures([False] * 8 + [True] * 2, range(10), trained=0.5)
+    assert (halved.value, halved.low, halved.high) == pytest.approx((0.2, 0.0567**2, 0.5098), abs=1e-4)
 
 
 def test_occlusion_finds_the_tile_that_a_score_depends_on():
