@@ -26,7 +26,7 @@ Progress = Callable[[str], None]
 
 @dataclass(frozen=True)
 class Share:
-    """A share from 0 to 1, and its 95% interval."""
+    """A share from 0 to 1, and its 95% interval, rounded outwards to whole percent."""
 
     value: float
     low: float
@@ -82,7 +82,7 @@ def failures(failed: Sequence[bool], units: Sequence[int], *, trained: float = 1
     pull = NormalDist().inv_cdf((1 + CONFIDENCE) / 2) ** 2 / count
     centre, reach = value + pull / 2, math.sqrt(pull * value * (1 - value) + pull**2 / 4)
     low, high = (abs(round((centre + side * reach) / (1 + pull), 12)) for side in (-1, 1))
-    return Share(value, low ** (1 / trained), high)
+    return Share(value, math.floor(100 * low ** (1 / trained)) / 100, math.ceil(100 * high) / 100)
 
 
 def _plans(families: Sequence[Family], most: int, shortest: int) -> Iterator[tuple[HeldOut, list[Fold], list[str]]]:
@@ -135,7 +135,7 @@ def _summary(
         folds=len(folds),
         tests=len(units),
         units=len(set(units)),
-        accuracy=Share(1 - errors.value, 1 - errors.high, 1 - errors.low),
+        accuracy=Share(1 - errors.value, round(1 - errors.high, 2), round(1 - errors.low, 2)),
         unknown=unknown,
         level_flagged=level_flagged,
         confusions={true: {said: pairs[true, said] for said in classes} for true in classes if true in labels},

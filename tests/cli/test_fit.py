@@ -25,7 +25,7 @@ def test_estimate_is_from_held_out_recordings(fit, tmp_path):
     write_folder(tmp_path / "in")
     (estimate,) = fit("--json", method="auto")["estimates"]
     assert (estimate["held_out"], estimate["units"], estimate["folds"]) == ("recordings", 9, 3)
-    assert estimate["accuracy"] == pytest.approx({"value": 1, "low": 0.7009, "high": 1}, abs=1e-4)
+    assert estimate["accuracy"] == {"value": 1, "low": 0.7, "high": 1}
     assert estimate["confusions"]["healthy"] == {"healthy": 3, "inner-race": 0, "outer-race": 0}
     assert FaultClassifier.load(tmp_path / "m").classes_.tolist() == list(CLASSES)
 

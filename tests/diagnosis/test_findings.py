@@ -68,12 +68,12 @@ def test_healthy_labels():
 def test_an_interval_counts_each_unit_once():
     once = failures([False] * 8 + [True] * 2, range(10))
     assert failures([False] * 57 + [True] * 2, [0] * 49 + [*range(10)]) == once
-    assert (once.value, once.low, once.high) == pytest.approx((0.2, 0.0567, 0.5098), abs=1e-4)
+    assert (once.value, once.low, once.high) == (0.2, 0.05, 0.51)  # Wilson's is 0.0567 to 0.5098.
 
 
 def test_an_interval_allows_for_the_model_having_more_recordings_than_its_folds():
-    halved = failures([False] * 8 + [True] * 2, range(10), trained=0.5)
-    assert (halved.value, halved.low, halved.high) == pytest.approx((0.2, 0.0567**2, 0.5098), abs=1e-4)
+    halved = failures([False, True] * 5, range(10), trained=0.5)
+    assert (halved.value, halved.low, halved.high) == (0.5, 0.05, 0.77)  # Wilson's is 0.2366 to 0.7634.
 
 
 def test_occlusion_finds_the_tile_that_a_score_depends_on():
