@@ -50,4 +50,4 @@ def main(seeds):
 
 
 if __name__ == "__main__":
-    main([int(seed) for seed in sys.argv[1:]] or range(3))
+    main([int(seed) for seed in sys.argv[1:]] or range(2))

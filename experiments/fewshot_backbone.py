@@ -1,13 +1,12 @@
 """Zhang's thesis: are a ResNet-50's features worth more once it is tuned on vibration, and worth adding to `auto`?
 
-    python experiments/fewshot_backbone.py [NAME=ARRAYS.npz ...]
+    python experiments/fewshot_backbone.py
 
-The features are the second stage's, on a 64 x 64 scalogram, pooled over time. Without arguments the backbone is tuned
-here, as for `tfc`, on CWRU and on the simulator. A network is slow, so the episodes are fewer than the scorer's: on
-each rig, three conditions are trained on in turn, and five windows of every other recording are tested.
+The features are the second stage's, on a 64 x 64 scalogram, pooled over time. The backbone is tuned as for `tfc`, for
+three epochs. A network is slow, so the episodes are fewer than the scorer's: on each rig, three conditions are trained
+on in turn, and five windows of every recording at the other conditions are tested.
 """
 
-import sys
 import time
 from functools import partial
 
@@ -32,7 +31,8 @@ SPEEDS = Augmentation().speeds(72)
 
 
 def tuned_on(source):
-    recipe = Recipe("tfc", build_settings({"input.size": 64, "source.name": source, "data.dir": str(DATA)}))
+    settings = {"input.size": 64, "source.name": source, "source.epochs": 3, "data.dir": str(DATA)}
+    recipe = Recipe("tfc", build_settings(settings))
     return recipe.inherited(recipe.learner(2))
 
 
@@ -83,11 +83,8 @@ def cross_error(groups, tested, truth):
     return np.mean([error(model.logits(test[rows]), truth[rows]) for model, rows in zip(models, tested, strict=True)])
 
 
-def main(files):
-    tuned = {name: np.load(file) for name, file in files.items()} or {
-        "CWRU": tuned_on("cwru"),
-        "the simulator": tuned_on("simulated-source"),
-    }
+def main():
+    tuned = {"CWRU": tuned_on("cwru"), "the simulator": tuned_on("simulated-source")}
     backbones = {"ImageNet": describer()} | {f"tuned on {name}": describer(arrays) for name, arrays in tuned.items()}
     table, milliseconds = {}, {}
     for rig in RIGS:
@@ -110,4 +107,4 @@ def main(files):
 
 
 if __name__ == "__main__":
-    main(dict(argument.split("=", 1) for argument in sys.argv[1:]))
+    main()

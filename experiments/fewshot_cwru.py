@@ -11,8 +11,8 @@ import csv
 import sys
 from pathlib import Path
 
-import soundfile
 from fewshot_episodes import DATA
+from scipy.io import wavfile
 
 from jaxfault.datasets.catalog import load
 
@@ -31,7 +31,7 @@ def main(out):
             table = csv.writer(file)
             table.writerow(["file", "label", "condition", "repeat"])
             for number, each in enumerate(faulty):
-                soundfile.write(out / name / f"{number}.wav", each.signal[:SAMPLES], int(each.sample_rate), "FLOAT")
+                wavfile.write(out / name / f"{number}.wav", int(each.sample_rate), each.signal[:SAMPLES])
                 table.writerow([f"{number}.wav", *columns(*map(each.attributes.get, ("fault", "size", "condition")))])
 
 

@@ -1,6 +1,6 @@
 """How long `auto` takes to fit, to predict, and to answer from a fresh process; and the memory for an hour.
 
-python experiments/fewshot_timing.py
+python experiments/fewshot_timing.py [--tfc]
 """
 
 import resource
@@ -9,6 +9,7 @@ import sys
 import tempfile
 import timeit
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
@@ -27,6 +28,17 @@ def seconds(action, repeats=5):
 
 def peak_megabytes():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def tfc_seconds(signals):
+    """100 epochs at 224 x 224, from the difference between 1 and 5. Its cost is the same without pretraining."""
+    from jaxfault.training.recipes import Recipe
+
+    def fit(epochs):
+        return FaultClassifier(20_000, "tfc", options={"training.epochs": epochs}).fit(signals, range(8))
+
+    with patch.object(Recipe, "_pretrained", lambda recipe, learner, _: recipe._imagenet(learner)):
+        return 25 * (seconds(lambda: fit(5), 1) - seconds(lambda: fit(1), 1))
 
 
 def main():
@@ -49,6 +61,8 @@ def main():
         spent = timeit.timeit(lambda m=minutes: models[200_000].diagnose([hour[: m * 60 * 40_000]]), number=1)
         print(f"diagnose {minutes} minutes at 40 kHz: {spent:.1f} s")
     print(f"  peak memory: {peak_megabytes():.0f} MB, of which {peak_megabytes() - before:.0f} MB came with diagnosing")
+    if "--tfc" in sys.argv:
+        print(f"tfc, 8 classes x 3,600 samples: {tfc_seconds(random.standard_normal((8, 3600))):.0f} s")
 
 
 if __name__ == "__main__":

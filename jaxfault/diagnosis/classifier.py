@@ -13,6 +13,7 @@ from jaxtyping import Float
 from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import threadpool_limits
 
 from jaxfault.diagnosis import methods, model_file
 from jaxfault.diagnosis.familiarity import Familiarity, levels
@@ -79,8 +80,10 @@ class FaultClassifier(ClassifierMixin, BaseEstimator):
         if len(rows) != len(indices):
             raise InputError(f"there are {len(rows)} signals and {len(indices)} labels; give one label for each signal")
         seed = int(np.random.default_rng().integers(2**31) if self.random_state is None else self.random_state)
-        model = methods.fit(self.method, rows, indices, seed=seed, options=self.options)
-        self.familiarity_, self.model_, self.classes_ = Familiarity.fit(rows, indices), model, classes
+        # The matrices are small, and BLAS's waiting threads would take the cores that XLA needs.
+        with threadpool_limits(1, user_api="blas"):
+            model = methods.fit(self.method, rows, indices, seed=seed, options=self.options)
+            self.familiarity_, self.model_, self.classes_ = Familiarity.fit(rows, indices), model, classes
         self.metadata_ = {}
         return self
 
