@@ -102,15 +102,16 @@ class FaultClassifier(ClassifierMixin, BaseEstimator):
     def novelty(self, signals: Signals) -> Float[np.ndarray, " signals"]:
         """How unlike every training recording each signal is. Above 1, it is unknown."""
         rows = _checked(signals, self.shortest_signal)
-        return self.familiarity_.novelty(rows)
+        return self.familiarity_.nearest(rows)[1]
 
     def diagnose(self, signals: Signals) -> list[Diagnosis]:
         """The label of each signal, with the reasons to trust or doubt it."""
         rows = _checked(signals, self.shortest_signal)
         labels, diagnoses = self.classes_.tolist(), []
-        for probabilities, novelty, rms in zip(self.predict_proba(rows), self.novelty(rows), levels(rows), strict=True):
+        measures = self.predict_proba(rows), *self.familiarity_.nearest(rows), levels(rows)
+        for probabilities, nearest, novelty, rms in zip(*measures, strict=True):
             likeliest = probabilities.argmax()
-            level, level_flagged = self.familiarity_.level(rms, likeliest)
+            level, level_flagged = self.familiarity_.level(rms, likeliest, nearest)
             diagnoses.append(
                 Diagnosis(
                     label=labels[likeliest],

@@ -13,6 +13,7 @@ from jaxfault.diagnosis import features
 from jaxfault.diagnosis.features import WINDOW
 
 LEVEL_MARGIN = 2.5  # How far outside its class's range, as a factor, a level is flagged.
+NEAREST_MARGIN = 5  # And how far above the most similar recording's, since a class may span many speeds.
 LEVEL_BLOCK = 2**20
 
 # What a spectrum may differ by, beyond the scatter between the windows of one recording.
@@ -34,6 +35,7 @@ class Familiarity:
 
     references: Spectra
     windows: Float[np.ndarray, " signals"]  # How many windows each reference is the mean of.
+    levels: Float[np.ndarray, " signals"]
     whitening: Float[np.ndarray, "bands bands"]
     allowance: Float[np.ndarray, " 2"]  # DRIFT and SCATTER, as they were when the model was fitted.
     class_levels: Float[np.ndarray, "classes 3"]  # The lowest, median and highest RMS.
@@ -47,7 +49,7 @@ class Familiarity:
         allowance = np.array([DRIFT, SCATTER]) * (1 + 12 / freedom)  # Few windows show only part of the scatter.
         rms = levels(signals)
         ranges = np.stack([np.quantile(rms[rows], [0, 0.5, 1]) for rows in members])
-        model = cls(spectra, _windows(signals), _whitening(covariance), allowance, ranges)
+        model = cls(spectra, _windows(signals), rms, _whitening(covariance), allowance, ranges)
 
         if repeated := [rows for rows in members if len(rows) > 1]:
             steps = np.concatenate([spectra[rows] - spectra[rows[model._neighbours(rows)[0]]] for rows in repeated])
@@ -57,14 +59,17 @@ class Familiarity:
             model = replace(model, allowance=allowance * max(1, usual**2))
         return model
 
-    def novelty(self, signals: Sequence[np.ndarray]) -> Float[np.ndarray, " signals"]:
-        """The distance to the nearest reference, over the distance allowed."""
-        return self._nearest(features.of_signals([features.fine_spectrum], signals, WINDOW), _windows(signals))[1]
+    def nearest(self, signals: Sequence[np.ndarray]) -> tuple[Int[np.ndarray, " n"], Float[np.ndarray, " n"]]:
+        """Each signal's nearest reference, and its novelty: the distance to that, over the distance allowed."""
+        return self._nearest(features.of_signals([features.fine_spectrum], signals, WINDOW), _windows(signals))
 
-    def level(self, rms: float, label: int) -> tuple[float, bool]:
-        """`rms` over that class's typical level, and whether it is far outside the class's range."""
+    def level(self, rms: float, label: int, nearest: int) -> tuple[float, bool]:
+        """`rms` over its class's typical level, and whether it is far outside what training saw."""
         lowest, typical, highest = self.class_levels[label]
-        return float(rms / typical), not lowest / LEVEL_MARGIN <= rms <= highest * LEVEL_MARGIN
+        if not lowest / LEVEL_MARGIN <= rms <= highest * LEVEL_MARGIN:
+            return float(rms / typical), True
+        louder = float(rms / self.levels[nearest])
+        return (louder, True) if louder > NEAREST_MARGIN else (float(rms / typical), False)
 
     def _neighbours(self, rows: Int[np.ndarray, " rows"]) -> tuple[np.ndarray, np.ndarray]:
         """For each of these references, the nearest other one among them and the distance to it."""

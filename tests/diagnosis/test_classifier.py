@@ -217,6 +217,15 @@ def test_ten_times_the_level_is_flagged_under_the_same_label(model):
     assert loud.level == pytest.approx(10 * usual.level)
 
 
+def test_a_quiet_condition_ten_times_louder_is_flagged_though_its_class_spans_that_level():
+    quiet, loud = (record(1, faults=[fault])[0][0] for fault in ("healthy", "ball"))
+    quiet, loud = quiet / quiet.std(), 8 * loud / loud.std()
+    detector = FaultClassifier(RATE).fit([quiet, loud], ["healthy"] * 2)
+    diagnoses = detector.diagnose([quiet, loud, 10 * quiet])
+    assert [each.level_flagged for each in diagnoses] == [False, False, True]
+    assert diagnoses[2].level == pytest.approx(10)
+
+
 @pytest.mark.parametrize("method", ["auto", "spectrum", "rms"])
 def test_one_class_makes_a_detector(method):
     detector = FaultClassifier(RATE, method).fit(*record(40, faults=["healthy"]))
