@@ -10,8 +10,8 @@ Work = Callable[[], object]  # Returns once its result is ready.
 # Builds a peer's ways of doing the job, of which the fastest counts. Raises ImportError if it isn't installed.
 Peer = Callable[[], Sequence[Work]]
 
-TURN_SECONDS = 0.05
-REST_SECONDS = 0.03  # Lets the last contender's threads stop spinning.
+TURN_SECONDS = 0.15
+NAP_SECONDS, MOST_NAPS = 0.02, 100
 
 
 @dataclass(frozen=True)
@@ -73,11 +73,20 @@ def race(ours: Work, peers: Mapping[str, Peer], repeats: int) -> dict[str, Any]:
 
 
 def _turn(work: Work) -> float:
-    time.sleep(REST_SECONDS)
+    _rest()
     times = [seconds_for(work)]
     while sum(times) < TURN_SECONDS:
         times.append(seconds_for(work))
     return statistics.median(times)
+
+
+def _rest() -> None:
+    """Wait until the process is idle: BLAS and OpenMP threads spin for up to half a second after their last job."""
+    for _ in range(MOST_NAPS):
+        used = time.process_time()
+        time.sleep(NAP_SECONDS)
+        if time.process_time() - used < NAP_SECONDS / 10:
+            return
 
 
 def peak_bytes(compiled: Any) -> int:

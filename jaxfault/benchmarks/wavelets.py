@@ -29,6 +29,8 @@ MOST_COEFFICIENTS = 2**30
 
 
 def run(name: str, sizes: Sizes) -> Iterator[Measurement]:
+    # Once it has freed a block this large, glibc reuses smaller ones. The peers gain, whichever case comes first.
+    np.empty(31 * 2**20, np.uint8)
     given = sizes.batch, sizes.samples, sizes.rows
     chosen = tuple(value or usual for value, usual in zip(given, CASES[0], strict=True))
     for batch, samples, rows in [chosen] if any(given) or sizes.size else CASES:

@@ -25,24 +25,30 @@ def fitting(floats_each: int) -> int:
     return tuning().chunk_floats // floats_each
 
 
+def chunks(count: int, most: int) -> list[slice]:
+    """Equal chunks that cover `count` items. The last slides back, so that nothing is padded or compiled twice."""
+    steps = -(-count // max(1, most))
+    size = -(-count // steps)
+    return [slice(start, start + size) for start in (min(step * size, count - size) for step in range(steps))]
+
+
 def map_chunks(function: Callable[[PyTree], Array], items: PyTree, most: int) -> Array:
     """Apply `function`, which treats the leading axis as a batch, to at most `most` items at a time."""
     count = len(jax.tree.leaves(items)[0])
-    steps = -(-count // max(1, most))
-    if steps <= 1:
+    if count <= max(1, most):
         return function(items)
-    size = -(-count // steps)
+    parts = chunks(count, most)
+    size = parts[0].stop
     items = jax.tree.map(jnp.asarray, items)
 
     @jax.checkpoint
     def chunk(start: Array) -> Array:
         return function(jax.tree.map(lambda leaf: lax.dynamic_slice_in_dim(leaf, start, size), items))
 
-    # The last chunk slides back over its neighbour, so nothing is padded, compiled twice or concatenated.
     def step(output: Array, start: Array) -> tuple[Array, None]:
         return lax.dynamic_update_slice_in_dim(output, chunk(start), start, 0), None
 
-    starts = np.minimum(np.arange(steps) * size, count - size).astype(np.int32)
+    starts = np.array([part.start for part in parts], np.int32)
     one = jax.eval_shape(chunk, starts[0])
     return lax.scan(step, lax.empty((count, *one.shape[1:]), one.dtype), jnp.asarray(starts))[0]
 

@@ -14,11 +14,11 @@ from jaxtyping import Float, Int
 
 from jaxfault.transforms.morlet import Morlet
 
-REACH = 3.8  # Deviations of a Gaussian kept on each side.
-NODE_SPACING = 0.42  # In deviations of the envelope. This sets the trade between speed and error.
+REACH = 3.8  # Deviations of a Gaussian kept on each side. With fewer, a DC offset leaks past 1%.
+NODE_SPACING = 0.48  # In deviations of the envelope. This sets the trade between speed and error.
 MOST_NODES = 7
-BAND_RATIO = 1.6  # Rows share a patch when their envelopes are this close in width.
-MOST_COLUMNS_PER_PATCH = 16
+BAND_RATIO = 1.5  # Rows share a patch when their envelopes are this close in width.
+MOST_COLUMNS_PER_PATCH = 8
 PHASES = 512  # Sub-sample positions of a cell that get their own weights.
 
 

@@ -10,7 +10,8 @@ from jax import Array, lax
 from jaxtyping import ArrayLike, Float
 
 from jaxfault.errors import InputError
-from jaxfault.transforms.chunks import as_signals, fitting, map_chunks, slices
+from jaxfault.transforms.assembly import assemble, worth_assembling
+from jaxfault.transforms.chunks import as_signals, chunks, fitting, map_chunks, slices
 from jaxfault.transforms.morlet import DEFAULT_WAVELET, Morlet, cycles_per_sample, log_frequencies
 from jaxfault.transforms.quadrature import Band, plan
 
@@ -46,10 +47,13 @@ def scalogram(
 
 
 @lru_cache(maxsize=32)
-def _transform(length: int, columns: int, packed_frequencies: bytes, wavelet: str) -> Callable[[ArrayLike], Array]:
+def _transform(
+    length: int, columns: int, packed_frequencies: bytes, wavelet: str
+) -> Callable[[Array | np.ndarray], Array]:
     bands, grids = plan(length, columns, np.frombuffer(packed_frequencies), Morlet.named(wavelet))
     order = np.argsort(np.concatenate([band.rows for band in bands]))
     in_order = np.array_equal(order, np.arange(len(order)))
+    image, floats = (len(order), columns), sum(len(band.starts) * _floats_per_patch(band) for band in bands)
 
     def transform_chunk(signals: Array) -> Array:
         # At unit peak the squares neither overflow nor vanish.
@@ -63,12 +67,18 @@ def _transform(length: int, columns: int, packed_frequencies: bytes, wavelet: st
         return (images if in_order else images[:, order]) * peak[..., None]
 
     @jax.jit
-    def transform(signals: Array) -> Array:
+    def on_device(signals: Array) -> Array:
         if not signals.size:
-            return jnp.zeros((*signals.shape[:-1], len(order), columns))
+            return jnp.zeros((*signals.shape[:-1], *image))
         flat = signals.reshape(-1, length).astype(jnp.float32)
-        floats = sum(len(band.starts) * _floats_per_patch(band) for band in bands)
-        return map_chunks(transform_chunk, flat, fitting(floats)).reshape(*signals.shape[:-1], len(order), columns)
+        return map_chunks(transform_chunk, flat, fitting(floats)).reshape(*signals.shape[:-1], *image)
+
+    def transform(signals: Array | np.ndarray) -> Array:
+        if not worth_assembling(signals, signals.size // length * len(order) * columns):
+            return on_device(signals)
+        flat = np.asarray(signals).reshape(-1, length)
+        tiles = [(some,) for some in chunks(len(flat), fitting(floats))]
+        return assemble(lambda some: on_device(flat[some]), tiles, (*signals.shape[:-1], *image), np.float32)
 
     return transform
 

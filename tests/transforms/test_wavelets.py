@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +14,7 @@ from jaxfault.backend import CPU, tuned_as
 from jaxfault.benchmarks.reference import direct_cwt, relative_error, span_means
 from jaxfault.settings.sections import Input
 from jaxfault.signals.readers import read_signal
+from jaxfault.transforms.assembly import FEWEST_VALUES
 from jaxfault.transforms.images import to_images
 
 RATE = 20_000
@@ -101,6 +103,23 @@ def test_jit_vmap_grad_and_chunks_agree(transform):
         gradient = jax.grad(lambda signals: modulus(signals).sum())(signals)
     # The modulus is homogeneous of degree one, so by Euler's theorem the gradient along the signal is the value.
     assert np.vdot(gradient, signals) == pytest.approx(float(whole.sum()), rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("function", "shape", "rows"),
+    [
+        (cwt, (3, 7, 1201), ROWS[:199]),
+        (cwt, (100_003,), ROWS[::5]),
+        (partial(scalogram, size=512), (3, 79, 600), ROWS[::6]),
+    ],
+)
+def test_a_large_result_is_the_same_from_the_host_and_under_jit(function, shape, rows):
+    signals = np.random.default_rng(0).standard_normal(shape, np.float32)
+    transform = partial(function, sample_rate=1, frequencies=rows)
+    result = transform(signals)
+    assert result.size >= FEWEST_VALUES and isinstance(result, jax.Array)
+    assert relative_error(result, np.asarray(jax.jit(transform)(signals))) < 1e-6
+    assert jax.eval_shape(lambda: transform(signals)).shape == result.shape
 
 
 def test_silence_and_extreme_gains():

@@ -1,0 +1,40 @@
+"""Large results on a CPU, put together on the host.
+
+XLA zeroes a result before a loop fills it, and takes its memory in small pages, which costs more than the transform
+does. NumPy asks for huge pages and leaves them as they are.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+
+import jax
+import numpy as np
+from jax import Array
+
+FEWEST_VALUES = 2**22  # The C library keeps the pages of smaller results for reuse.
+ALIGNMENT = 64  # JAX adopts a NumPy array without copying it only if it starts on such a boundary.
+THREADS = 4  # Some tiles are stored while others are computed.
+
+
+def worth_assembling(signals: Array | np.ndarray, values: int) -> bool:
+    """Whether a result of this many values is large, on a CPU, and wanted now rather than traced."""
+    if values < FEWEST_VALUES or jax.default_backend() != "cpu":
+        return False
+    return not isinstance(jax.device_put(signals), jax.core.Tracer)  # Under jit even a constant becomes a tracer.
+
+
+def assemble(
+    compute: Callable[..., Array], tiles: Iterable[tuple[slice, ...]], shape: tuple[int, ...], dtype: type
+) -> Array:
+    """Fill (*batch, rows, columns) from `compute(*tile)`. A tile slices the flattened batch, and may slice the rows."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.empty(size + ALIGNMENT, np.uint8)
+    result: np.ndarray = memory[-memory.ctypes.data % ALIGNMENT :][:size].view(dtype).reshape(-1, *shape[-2:])
+
+    def fill(tile: tuple[slice, ...]) -> None:
+        result[tile] = compute(*tile)
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        list(pool.map(fill, tiles))
+    return jax.device_put(result.reshape(shape), may_alias=True)
