@@ -27,7 +27,7 @@ class Tuning:
 
 # A CPU wants each step to stay in its cache; an accelerator wants few, large steps.
 CPU = Tuning(
-    chunk_floats=2**22, inference_pixels=2**20, cached_pixels=2**16, native_convolution=False, vmapped_bytes=2**27
+    chunk_floats=2**22, inference_pixels=2**20, cached_pixels=2**17, native_convolution=False, vmapped_bytes=2**27
 )
 ACCELERATOR = Tuning(
     chunk_floats=2**27, inference_pixels=2**24, cached_pixels=2**24, native_convolution=True, vmapped_bytes=2**32
@@ -81,5 +81,5 @@ def reuse_memory() -> None:
     """
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_max, arena_max = -1, -4, -8
-        for option, value in ((trim_threshold, 2**31 - 1), (mmap_max, 0), (arena_max, 1)):
+        for option, value in ((trim_threshold, -1), (mmap_max, 0), (arena_max, 1)):
             ctypes.CDLL(None).mallopt(option, value)

@@ -85,7 +85,10 @@ def product(rows: Float[Array, "rows inputs"], weights: Float[Array, "inputs out
 
 def _product_backward(saved: tuple[Array, Array], gradient: Array) -> tuple[Array, Array]:
     rows, weights = saved
-    return jnp.einsum("ro,io->ri", gradient, weights), _transposed(rows) @ gradient
+    rows_gradient = jnp.einsum("ro,io->ri", gradient, weights)
+    if gradient.size + 2 * weights.size < rows.size:  # Transposing is slow, so do it to the smaller side.
+        return rows_gradient, _transposed(lax.optimization_barrier(_transposed(gradient) @ rows))
+    return rows_gradient, _transposed(rows) @ gradient
 
 
 product.defvjp(lambda rows, weights: (rows @ weights, (rows, weights)), _product_backward)
