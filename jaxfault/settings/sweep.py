@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, Literal, get_origin
+from typing import Any, get_type_hints, Literal, get_origin
 
 from jaxfault.errors import InputError
 from jaxfault.settings.fields import Section, Where, as_list, converted, setting
@@ -133,7 +133,7 @@ def _settings(values: Mapping[str, Any]) -> Settings:
     for key, value in values.items():
         section, name, *column = key.split(".", 2)
         tables[section][name] = {**tables[section].get(name, {}), column[0]: value} if column else value
-    return Settings(**{entry.name: entry.default_factory(**tables[entry.name]) for entry in fields(Settings)})  # type: ignore[misc]
+    return Settings(**{name: section(**tables[name]) for name, section in get_type_hints(Settings).items()})
 
 
 def _seeds(value: Any) -> tuple[int, ...]:

@@ -39,9 +39,8 @@ def restore(folder: Path, like: Any) -> Any:
         part.view(leaf.dtype).reshape(leaf.shape)
         for part, leaf in zip(np.split(packed, ends[:-1]), stored, strict=True)
     ]
-    return structure.unflatten(
-        jax.random.wrap_key_data(array) if _is_key(leaf) else array for array, leaf in zip(arrays, leaves, strict=True)
-    )
+    pairs = zip(arrays, leaves, strict=True)
+    return jax.tree.unflatten(structure, [jax.random.wrap_key_data(new) if _is_key(old) else new for new, old in pairs])
 
 
 def discard(folder: Path) -> None:
