@@ -27,7 +27,7 @@ class Tuning:
 
 # A CPU wants each step to stay in its cache; an accelerator wants few, large steps.
 CPU = Tuning(
-    chunk_floats=2**22, inference_pixels=2**20, cached_pixels=2**17, native_convolution=False, vmapped_bytes=2**27
+    chunk_floats=2**22, inference_pixels=2**20, cached_pixels=2**17, native_convolution=False, vmapped_bytes=2**22
 )
 ACCELERATOR = Tuning(
     chunk_floats=2**27, inference_pixels=2**24, cached_pixels=2**24, native_convolution=True, vmapped_bytes=2**32

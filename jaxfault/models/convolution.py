@@ -48,7 +48,7 @@ def _choose(maps: Maps, kernel: Kernel, stride: int) -> Callable[[Maps, Kernel, 
         return native
     height, width, batch, channels = maps.shape
     tiles = (height // 3.5) * (width // 3.5) * batch
-    if len(kernel) == 3 and stride == 1 and channels >= 32 and tiles >= FEWEST_TILES and maps.dtype == jnp.float32:
+    if len(kernel) == 3 and stride == 1 and channels >= 16 and tiles >= FEWEST_TILES and maps.dtype == jnp.float32:
         return winograd
     return patches
 
@@ -120,7 +120,7 @@ def _winograd_backward(stride: int, saved: tuple[Array, Kernel], gradient: Maps)
     spectra, kernel = saved
     height, width, _, outputs = gradient.shape
     padded = jnp.pad(gradient, ((0, -height % 4), (0, -width % 4), (0, 0), (0, 0)))
-    tiles = padded.reshape(len(padded) // 4, 4, padded.shape[1] // 4, 4, -1).transpose(1, 3, 0, 2, 4)
+    tiles = windows(padded, 4, 4, (len(padded) // 4, padded.shape[1] // 4))
     products = _transposed(spectra) @ (_OUTPUT_2D.T @ tiles.reshape(16, -1)).reshape(36, -1, outputs)
     kernel_gradient = (_KERNEL_2D.T @ products.reshape(36, -1)).reshape(kernel.shape)
     # Convolving with the flipped kernel is much quicker than scattering overlapping tiles back.

@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, get_type_hints, Literal, get_origin
+from typing import Any, Literal, get_origin, get_type_hints
 
 from jaxfault.errors import InputError
 from jaxfault.settings.fields import Section, Where, as_list, converted, setting

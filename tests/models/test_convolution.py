@@ -66,6 +66,11 @@ def test_max_pool_matches_reduce_window(size, padding):
     )
 
 
+def test_tied_pixels_share_one_gradient():
+    gradient = jax.grad(lambda maps: max_pool(maps, size=2).sum())(np.ones((2, 2, 1, 1), np.float32))
+    assert gradient.ravel().tolist() == [1, 0, 0, 0]
+
+
 def test_batch_norm_matches_the_formula():
     def ours(maps, scale, bias):
         norm = BatchNorm(4)
