@@ -139,7 +139,7 @@ def _largest_of_four(blocks: Float[Array, "rows 2 columns 2 batch channels"]) ->
 def _follow_the_winner(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Maps, Maps]:
     """As a masked sum, whose transpose is one pass. That of strided slices is padding, which XLA doesn't vectorise."""
     largest = _largest_of_four(*primals)
-    winner = jnp.select([corner == largest for corner in _corners(*primals)], np.arange(4, dtype=np.float32))
+    winner = jnp.select([corner == largest for corner in _corners(*primals)], [0.0, 1.0, 2.0, 3.0])
     won = winner[:, None, :, None] == np.arange(4, dtype=np.float32).reshape(1, 2, 1, 2, 1, 1)
     return largest, jnp.where(won, tangents[0], 0).sum((1, 3))
 
