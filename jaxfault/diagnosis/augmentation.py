@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Complex, Float
 from scipy import fft
 
 from jaxfault.diagnosis.features import standardised
@@ -63,9 +63,9 @@ def change_speed(
     length = fft.prev_fast_len(len(signal) - SEAM, real=True)
     loop, fade = signal[:length].copy(), np.linspace(0, 1, SEAM, dtype=signal.dtype)
     loop[:SEAM] = fade * loop[:SEAM] + (1 - fade) * signal[length : length + SEAM]  # A jump would pass for an impact.
-    spectrum = fft.fft(loop - loop.mean())
+    spectrum = fft.rfft(loop - loop.mean())
 
-    magnitude = np.abs(spectrum[: length // 2 + 1])
+    magnitude = np.abs(spectrum)
     magnitude[0] = magnitude[1]
     cepstrum = fft.irfft(np.log(magnitude + 1e-5 * magnitude.mean() + 1e-30), length)[:ring_time]
     cepstrum *= 2 * np.cos(np.pi / 2 * np.arange(ring_time) / ring_time) ** 2
@@ -73,10 +73,17 @@ def change_speed(
 
     # Slowing down leaves the top of the band empty. The forces are white by now, so their mirror image fills it.
     new_length = fft.next_fast_len(round(length / ratio))
-    forces = np.resize(spectrum * np.exp(-fft.fft(cepstrum, length)), new_length // 2 + 1)
-    cepstrum = np.pad(cepstrum, (0, len(colour)))
+    forces = spectrum * _response(-cepstrum, length)
+    forces = np.resize(np.concatenate([forces, forces[(length - 1) // 2 : 0 : -1].conj()]), new_length // 2 + 1)
+    cepstrum = np.concatenate([cepstrum, np.zeros(len(colour), cepstrum.dtype)])
     cepstrum[1 : len(colour) + 1] += colour
-    return fft.irfft(forces * np.exp(fft.rfft(cepstrum, new_length)), new_length)
+    return fft.irfft(forces * _response(cepstrum, new_length), new_length)
+
+
+def _response(cepstrum: np.ndarray, length: int) -> Complex[np.ndarray, " bins"]:
+    """The frequency response of a filter. NumPy's complex exp is several times slower than its real functions."""
+    logarithm = fft.rfft(cepstrum, length)
+    return np.exp(logarithm.real) * (np.cos(logarithm.imag) + 1j * np.sin(logarithm.imag))
 
 
 def _stretch(signal: np.ndarray, most: int, random: np.random.Generator) -> Float[np.ndarray, " time"]:

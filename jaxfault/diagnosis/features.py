@@ -4,7 +4,7 @@ Stored models hold weights for exactly these features. A different recipe needs 
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any
 
 import jax
@@ -114,16 +114,22 @@ def empty_batch(length: int) -> Float[np.ndarray, "batch length"]:
 def of_windows(
     groups: Sequence[Describe], windows: Iterable[np.ndarray], length: int, *, padded: bool = True
 ) -> Iterator[np.ndarray]:
-    """Yield the features of each window, holding one batch at a time. Gain and offset don't affect them.
+    """Yield the features of each window, holding two batches at a time. Gain and offset don't affect them.
 
     The last batch is `padded` to the size of the others, which a compiled function needs.
     """
     cache_compilations()
-    remaining = iter(windows)
-    while taken := list(islice(remaining, len(batch := empty_batch(length)))):
-        batch[: len(taken)] = standardised(np.stack(taken))
-        answers = [describe(batch if padded else batch[: len(taken)]) for describe in groups]
-        yield from np.concatenate([np.asarray(answer)[: len(taken)] for answer in answers], 1)
+
+    def started() -> Iterator[tuple[list[Any], int]]:
+        remaining = iter(windows)
+        while taken := list(islice(remaining, len(batch := empty_batch(length)))):
+            batch[: len(taken)] = standardised(np.stack(taken))
+            yield [describe(batch if padded else batch[: len(taken)]) for describe in groups], len(taken)
+        yield [], 0
+
+    # Reading one batch behind lets the device describe it while the host prepares the next.
+    for (answers, count), _ in pairwise(started()):
+        yield from np.concatenate([np.asarray(answer)[:count] for answer in answers], 1)
 
 
 def by_signal(
