@@ -9,12 +9,11 @@ Linux only, for its account of memory.
 
 import os
 import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import soundfile
+from processes import compiling_into, measure
 
 from jaxfault.signals.machine import Machine
 from jaxfault.signals.simulator import simulate
@@ -40,21 +39,11 @@ FUNCTIONS = {  # The usual count and samples, what comes first, and the call.
 }
 
 
-def measure(*words):
-    """Seconds on the clock, peak MB, and what was printed."""
-    began = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *map(str, words)], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-    output = process.stdout.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {words}")
-    return time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e6, output
-
-
 def command(title, *words, fresh=None):
     """`fresh` is a flag that needs a new folder for each run."""
     with tempfile.TemporaryDirectory() as scratch:
-        runs = [measure("-m", "jaxfault", *words, *([fresh, f"{scratch}/{run}"] if fresh else [])) for run in (1, 2)]
+        endings = [[fresh, f"{scratch}/{run}"] if fresh else [] for run in (1, 2)]
+        runs = [measure(["-m", "jaxfault", *words, *ending], stderr=subprocess.DEVNULL) for ending in endings]
     print(f"{title}: first {runs[0][0]:.2f} s, then {runs[1][0]:.2f} s, {runs[1][1]:.0f} MB", flush=True)
 
 
@@ -67,8 +56,7 @@ def record(path, fault, seconds, seed):
 
 
 def main(folder):
-    os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder / "compiled")
-    os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.02"
+    os.environ.update(compiling_into(folder / "compiled"))
     command("--help", "--help")
     command("data list", "data", "list")
     for count in (3, 30):
@@ -88,7 +76,8 @@ def main(folder):
             command(f"inspect, {seconds} s", "inspect", new)
     for name, (usual, samples, setup, call) in FUNCTIONS.items():
         for count in (usual, 10 * usual):
-            _, megabytes, output = measure("-c", CALL.format(count=count, samples=samples, setup=setup, call=call))
+            program = CALL.format(count=count, samples=samples, setup=setup, call=call)
+            _, megabytes, output = measure(["-c", program], stderr=subprocess.DEVNULL)
             print(f"{name}, {count} x {samples}: {float(output):.3f} s, {megabytes:.0f} MB", flush=True)
 
 

@@ -8,27 +8,12 @@ sides beforehand. The baseline is the PyTorch script described in gpu.py. About 
 
 import argparse
 import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
+from processes import compiling_into, measure
+
 ROOT = Path(__file__).parents[1]
-
-
-def timed(command, folder, **variables):
-    """Seconds, peak megabytes and the last line printed."""
-    began = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, *map(str, command)], cwd=folder, env=os.environ | variables, stdout=subprocess.PIPE, text=True
-    )
-    output = process.stdout.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {command}")
-    return time.perf_counter() - began, usage.ru_maxrss / 1000, output.splitlines()[-1]
 
 
 def commands(name, data, baseline):
@@ -61,14 +46,12 @@ def main():
             run = ["-m", "jaxfault", "run", *ours, "--data-dir", data]
             if name == "tfc":
                 for command in (run, theirs):
-                    timed([*command, "--epochs", 1, "--seeds", 1], scratch if command is run else arguments.out)
-            compiled = {
-                "JAX_COMPILATION_CACHE_DIR": f"{scratch}/compiled",
-                "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.02",
-            }
-            cold, _, _ = timed([*run, "--out", "cold"], scratch, **compiled)
-            peer, peer_memory, line = timed(theirs, arguments.out)
-            warm, memory, _ = timed([*run, "--out", "warm"], scratch, **compiled)
+                    measure([*command, "--epochs", 1, "--seeds", 1], cwd=scratch if command is run else arguments.out)
+            compiled = compiling_into(f"{scratch}/compiled")
+            cold, _, _ = measure([*run, "--out", "cold"], cwd=scratch, env=compiled)
+            peer, peer_memory, output = measure(theirs, cwd=arguments.out)
+            warm, memory, _ = measure([*run, "--out", "warm"], cwd=scratch, env=compiled)
+        line = output.splitlines()[-1]
         peer -= json.loads(line).get("borrowed_seconds", 0)
         print(
             f"{name}: cold {cold:.0f} s, warm {warm:.0f} s, {memory:.0f} MB; "
