@@ -1,7 +1,9 @@
 """Running a study's tasks as Slurm jobs, through submitit."""
 
 import shutil
-from collections.abc import Sequence
+import subprocess
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from jaxfault.backend import cache_compilations, reuse_memory
@@ -11,7 +13,9 @@ from jaxfault.studies.plan import Task
 from jaxfault.studies.progress import Progress
 from jaxfault.studies.trials import run_task
 
-MOST_REQUEUES = 100
+JOB_NAME, MOST_REQUEUES = "jaxfault", 100
+# Results are looked for often, and the scheduler, which everyone shares, is asked seldom.
+POLL_SECONDS, QUEUE_SECONDS = 1.0, 30.0
 
 
 class Job:
@@ -46,7 +50,7 @@ def run_on_slurm(tasks: Sequence[Task], slurm: Slurm, progress: Progress) -> Non
     logs = tasks[0].folder / "slurm"
     executor = submitit.SlurmExecutor(logs, max_num_timeout=MOST_REQUEUES)
     executor.update_parameters(
-        job_name="jaxfault",
+        job_name=JOB_NAME,
         partition=slurm.partition,
         time=slurm.minutes,
         cpus_per_task=slurm.cpus,
@@ -67,9 +71,9 @@ def run_on_slurm(tasks: Sequence[Task], slurm: Slurm, progress: Progress) -> Non
             raise InputError(f"Slurm refused the jobs ({error}); check the slurm settings") from None
         progress.say(f"submitted {len(jobs)} Slurm job(s); their logs are in {logs}")
         failed = []
-        for job in submitit.helpers.as_completed(list(jobs), poll_frequency=2):
+        for job in _as_they_end(jobs):
             task = jobs[job].task
-            if job.exception():
+            if not _succeeded(job):
                 failed.append(job)
             elif not jobs[job].pretraining:
                 progress.advance(task, list(task.splits), task.settings.training.epochs)
@@ -77,3 +81,28 @@ def run_on_slurm(tasks: Sequence[Task], slurm: Slurm, progress: Progress) -> Non
             raise InputError(
                 f"{len(failed)} Slurm job(s) failed; see {failed[0].paths.stderr}, then run again to resume"
             )
+
+
+def _succeeded(job: Any) -> bool:
+    return job.paths.result_pickle.exists() and not job.exception()
+
+
+def _as_they_end(jobs: Iterable[Any]) -> Iterator[Any]:
+    """Each job once it has succeeded or left the queue. Until then, whatever it has reported, it may be requeued.
+
+    submitit would ask sacct, and on a cluster that keeps no accounts would wait for ever for a job that was killed.
+    """
+    waiting = {job.job_id: job for job in jobs}
+    absent: set[str] = set()
+    asked = time.monotonic()
+    while waiting:
+        time.sleep(POLL_SECONDS)
+        lost: set[str] = set()
+        if time.monotonic() - asked >= QUEUE_SECONDS:
+            command = ["squeue", "--noheader", "--all", "--array", f"--name={JOB_NAME}", "--format=%i"]
+            queue = subprocess.run(command, capture_output=True, text=True, check=False)
+            now_absent = set() if queue.returncode else waiting.keys() - queue.stdout.split()
+            # Absent twice running, because a shared file system may show a result late.
+            lost, absent, asked = absent & now_absent, now_absent, time.monotonic()
+        for name in [name for name, job in waiting.items() if name in lost or _succeeded(job)]:
+            yield waiting.pop(name)

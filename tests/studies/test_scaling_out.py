@@ -3,11 +3,14 @@
 import os
 import random
 import shutil
+import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import numpy as np
+import psutil
 import pytest
 from tiny import STUDY, flags
 
@@ -90,21 +93,34 @@ def test_four_host_devices(plain, tmp_path):
     assert_same(tmp_path, plain, tolerance=5e-3)
 
 
+def warn_a_job_in_training(folder):
+    """Send what Slurm sends ahead of pre-empting. The job is paused meanwhile, so that it can't end first."""
+    for process in psutil.process_iter(["name", "cmdline"]):
+        words = process.info["cmdline"] or []
+        if process.info["name"].startswith("python") and str(folder / "slurm") in words:
+            with suppress(psutil.NoSuchProcess):
+                process.suspend()
+                if training := checkpoints(folder):
+                    process.send_signal(signal.SIGUSR2)
+                process.resume()
+                return training
+    return False
+
+
 @pytest.mark.skipif(
     "JAXFAULT_TEST_PARTITION" not in os.environ or not shutil.which("sbatch"), reason="needs the Slurm of .ci/slurm"
 )
 def test_slurm_with_a_pre_emption(plain, tmp_path):
     partition = os.environ["JAXFAULT_TEST_PARTITION"]
     process = start(tmp_path, "--slurm.partition", partition, "--training.checkpoint_seconds", "0.05")
-    wait_for(lambda: checkpoints(tmp_path), 300)
-    running = ["squeue", "--noheader", "--name=jaxfault", "--states=RUNNING", "--format=%i"]
-    job = subprocess.check_output(running, text=True).split()[0]
-    subprocess.run(["scancel", "--signal=USR2", job], check=True)  # What Slurm sends ahead of pre-empting.
-    # Slurm holds a requeued job back for a while, which a test need not sit through.
-    waiting = ["squeue", "--noheader", f"--jobs={job}", "--states=PENDING"]
-    wait_for(lambda: subprocess.check_output(waiting))
-    subprocess.run(["scontrol", "update", f"jobid={job}", "starttime=now"], check=True)
-    assert process.wait(400) == 0
-    assert any("Requeued" in log.read_text() for log in tmp_path.glob("slurm/*.out"))
+    try:
+        wait_for(lambda: checkpoints(tmp_path) and warn_a_job_in_training(tmp_path), 300)
+        assert process.wait(300) == 0
+    finally:
+        process.kill()
+        for log in sorted(tmp_path.glob("slurm/*log*")):  # Shown if the test fails.
+            print(log.name, log.read_text(), sep="\n")
+    (warned,) = [text for log in tmp_path.glob("slurm/*.out") if "Caught signal" in (text := log.read_text())]
+    assert warned.count("Starting with") == 2
     assert len(list(tmp_path.glob("cache/pretrained/*/[0-9]"))) == 1
     assert_same(tmp_path, plain)
