@@ -17,11 +17,15 @@ Each stage runs in its own process, within what is left of the time, and is save
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import asdict
 from pathlib import Path
+
+from processes import compiling_into
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
@@ -74,6 +78,7 @@ def kernels(arguments):
 
 def trials(arguments):
     """Five seeds of one scheme, tested after every epoch: the baseline's work, timed from the same point."""
+    import jax
     import numpy as np
 
     from jaxfault.benchmarks.networks import CLASSES, random_learner
@@ -90,40 +95,36 @@ def trials(arguments):
     inputs = trainer.encode(images)
     for seeds in trainer.groups(range(SEEDS)):
         fit(trainer, inputs, rows % CLASSES, [sides] * len(seeds), seeds)
-    cold = time.perf_counter() - began
-    return {"seconds": round(cold, 1), "seconds_without_compiling": round(cold - trainer.compile_seconds, 1)}
+    seconds, memory = time.perf_counter() - began, jax.devices()[0].memory_stats() or {}
+    return {"seconds": seconds, "compiling": trainer.compile_seconds, "peak_bytes": memory.get("peak_bytes_in_use")}
 
 
 STAGES = {stage.__name__: stage for stage in (check, kernels, trials)}
 
 
 def commands(arguments):
-    """The stages, most important first."""
+    """The stages, most important first. What compiles runs twice: cold for one epoch, then with that code cached."""
 
     def own(stage, name=""):
         return [__file__, *sys.argv[1:], "--stage", stage, "--name", name]
 
-    sizes = [
-        "--size",
-        arguments.size,
-        "--epochs",
-        arguments.epochs,
-        "--seeds",
-        SEEDS,
-        "--synthetic",
-        arguments.test_images,
-    ]
+    def baseline(scheme):
+        synthetic = ["--size", arguments.size, "--seeds", SEEDS, "--synthetic", arguments.test_images]
+        return [arguments.baseline, scheme, *synthetic]
+
+    def cold_and_warm(title, command):
+        yield f"{title}, cold", [*command, "--epochs", 1]
+        yield title, [*command, "--epochs", arguments.epochs]
+
     yield "check", own("check")
     for scheme in SCHEMES:
-        yield f"jaxfault {scheme}", own("trials", scheme)
+        yield from cold_and_warm(f"jaxfault {scheme}", own("trials", scheme))
         if arguments.baseline:
-            yield f"PyTorch {scheme}", [arguments.baseline, scheme, *sizes]
+            yield f"PyTorch {scheme}", [*baseline(scheme), "--epochs", arguments.epochs]
     for name in ("scalogram", "cwt", "resnet50", "vgg16"):
         yield f"bench {name}", own("kernels", name)
-    if arguments.baseline:
-        yield from (
-            (f"PyTorch {scheme}, compiled", [arguments.baseline, scheme, *sizes, "--compile"]) for scheme in SCHEMES
-        )
+    for scheme in SCHEMES if arguments.baseline else ():
+        yield from cold_and_warm(f"torch.compile {scheme}", [*baseline(scheme), "--compile"])
 
 
 def main():
@@ -135,7 +136,7 @@ def main():
     parser.add_argument("--test-images", type=int, default=2781)
     parser.add_argument("--precision", default="bfloat16", help="the baseline uses bfloat16 on a GPU")
     parser.add_argument("--seconds", type=float, default=570, help="the time allowed for all the stages")
-    parser.add_argument("--only", default="", help="run the stages whose title has this text")
+    parser.add_argument("--only", nargs="+", default=[""], help="run the stages whose title has one of these texts")
     parser.add_argument("--stage", choices=STAGES, help=argparse.SUPPRESS)
     parser.add_argument("--name", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
@@ -145,13 +146,19 @@ def main():
 
     arguments.out.mkdir(parents=True, exist_ok=True)
     deadline, results, failed = time.monotonic() + arguments.seconds, {}, False
+    scratch = tempfile.TemporaryDirectory()
+    cache = Path(scratch.name) / "compiled"
     variables = os.environ | {"PYTHONPATH": os.pathsep.join([sys.path[0], os.environ.get("PYTHONPATH", "")])}
+    caching = compiling_into(cache) | {"TORCHINDUCTOR_CACHE_DIR": str(cache)} | variables
     for title, command in commands(arguments):
-        if arguments.only not in title:
+        if not any(text in title for text in arguments.only):
             continue
+        if title.endswith("cold"):
+            shutil.rmtree(cache, ignore_errors=True)
         try:
             left = max(0.0, deadline - time.monotonic())
-            output = subprocess.check_output([sys.executable, *map(str, command)], env=variables, timeout=left)
+            chosen = variables if title.startswith("bench") else caching
+            output = subprocess.check_output([sys.executable, *map(str, command)], env=chosen, timeout=left)
             results[title] = json.loads(output.splitlines()[-1])
         except subprocess.TimeoutExpired:
             results[title] = "out of time; run it again with --only"

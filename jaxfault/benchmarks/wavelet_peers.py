@@ -1,21 +1,36 @@
-"""Other libraries' wavelet transforms at their best: float32, batched, filters cached, on every core."""
+"""Other libraries' wavelet transforms at their best: float32, batched, filters cached, on every core or the GPU."""
 
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from typing import Any
 
+import jax
 import numpy as np
 
 from jaxfault.benchmarks.reference import span_means
 from jaxfault.benchmarks.timing import Work
 from jaxfault.transforms.morlet import DEFAULT_WAVELET, Morlet
 
-Finish = Callable[[np.ndarray], np.ndarray]  # What becomes of coefficients (..., time), while they are in the cache.
+Finish = Callable[[Any], Any]  # What becomes of coefficients (..., time), while they are in the cache.
 CORES = os.cpu_count() or 1
 
 
 def to_image(length: int, size: int) -> Finish:
+    on_host = _pooling_on_host(length, size)
+
+    def finish(coefficients: Any) -> Any:
+        if isinstance(coefficients, np.ndarray):
+            return on_host(coefficients)
+        from torch.nn.functional import adaptive_avg_pool1d
+
+        return adaptive_avg_pool1d(coefficients.abs(), size)
+
+    return finish
+
+
+def _pooling_on_host(length: int, size: int) -> Finish:
     starts = np.arange(size) * length // size
     if length > 4096:  # Spans are long enough that a boundary's sample needn't be shared.
         return lambda coefficients: np.add.reduceat(np.abs(coefficients), starts, -1)
@@ -38,6 +53,15 @@ def _parts(signals: np.ndarray) -> list[list[np.ndarray]]:
     return [[signals], np.array_split(signals, len(signals) // 4)] if len(signals) > 8 else [[signals]]
 
 
+def _awaited(work: Work) -> Work:
+    """PyTorch returns from a GPU's work before it is done."""
+    if jax.default_backend() != "gpu":
+        return work
+    import torch
+
+    return lambda: (work(), torch.cuda.synchronize())
+
+
 def pywavelets(signals: np.ndarray, frequencies: np.ndarray, finish: Finish) -> list[Work]:
     import pywt
 
@@ -52,20 +76,29 @@ def pywavelets(signals: np.ndarray, frequencies: np.ndarray, finish: Finish) -> 
 def ssqueezepy(signals: np.ndarray, frequencies: np.ndarray, finish: Finish) -> list[Work]:
     import ssqueezepy
 
+    if jax.default_backend() == "gpu":
+        import cupy  # noqa: F401  # ssqueezepy needs it there.
+
+        os.environ["SSQ_GPU"] = "1"
     spreads = Morlet.named(DEFAULT_WAVELET).spread(frequencies)
     wavelet = ssqueezepy.Wavelet(("morlet", {"mu": float(2 * np.pi * spreads[0] * frequencies[0]), "dtype": "float32"}))
 
     def transform(parts: list[np.ndarray]) -> list[np.ndarray]:
         return [finish(ssqueezepy.cwt(part, wavelet, spreads, padtype="zero", cache_wavelet=True)[0]) for part in parts]
 
-    return [partial(transform, parts) for parts in _parts(signals)]
+    return [_awaited(partial(transform, parts)) for parts in _parts(signals)]
 
 
 def ptwt(signals: np.ndarray, frequencies: np.ndarray, finish: Finish) -> list[Work]:
     import ptwt
     import torch
 
-    return [lambda: finish(ptwt.cwt(torch.from_numpy(signals), 1 / frequencies, DEFAULT_WAVELET)[0].numpy())]
+    device = "cuda" if jax.default_backend() == "gpu" else "cpu"
+
+    def transform() -> Any:
+        return finish(ptwt.cwt(torch.as_tensor(signals, device=device), 1 / frequencies, DEFAULT_WAVELET)[0])
+
+    return [_awaited(transform)]
 
 
 def fcwt(signals: np.ndarray, frequencies: np.ndarray, finish: Finish) -> list[Work]:

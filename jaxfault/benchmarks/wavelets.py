@@ -51,7 +51,7 @@ def _measure(name: str, batch: int, samples: int, rows: int, size: int, repeats:
     checked = np.linspace(0, rows - 1, min(rows, max(3, 2**20 // samples))).round().astype(int)
     exact = direct_cwt(signals[0], frequencies[checked])
     error = relative_error(np.asarray(ours())[0, checked], span_means(np.abs(exact), size) if imaged else exact)
-    finish = to_image(samples, size) if imaged else np.asarray
+    finish = to_image(samples, size) if imaged else lambda coefficients: coefficients
     peers = {peer: partial(build, signals, frequencies, finish) for peer, build in PEERS.items()}
     if imaged:
         del peers["ptwt"]  # Never the fastest, and slow to time.

@@ -11,7 +11,7 @@ from jax import Array, lax
 from jaxtyping import Float
 
 from jaxfault.backend import tuning
-from jaxfault.models.convolution import Maps, convolve
+from jaxfault.models.convolution import Kernel, Maps, convolve
 from jaxfault.transforms.chunks import map_chunks
 
 Images = Float[Array, "batch height width"]
@@ -28,26 +28,33 @@ class Convolution(nnx.Module):
         self.bias = nnx.Param(jnp.zeros(outputs)) if bias else None
         self.stride = stride
 
-    def __call__(self, maps: Maps) -> Maps:
-        return self._biased(convolve(maps, self.kernel[...], self.stride))
+    def __call__(self, maps: Maps, norm: "BatchNorm | None" = None) -> Maps:
+        """Convolve, and then normalise with `norm` if there is one."""
+        return self._apply(convolve, maps, norm)
 
-    def on_grey(self, images: Images) -> Maps:
-        """Convolve images in 0..1 as if each were three equal channels, scaled by ImageNet's mean and deviation.
+    def on_grey(self, images: Images, norm: "BatchNorm | None" = None) -> Maps:
+        """The same for images in 0..1, as if each were three equal channels scaled by ImageNet's mean and deviation."""
+        return self._apply(_convolve_grey, images, norm)
 
-        The channels fold into one. What their different means leave over is the same for every image.
-        """
-        kernel = self.kernel[...] / IMAGENET_DEVIATION[:, None]
-        grey = IMAGENET_MEAN.mean()
-        tint = (kernel * (grey - IMAGENET_MEAN)[:, None]).sum(2, keepdims=True)
-        maps = convolve(
-            (images - grey).astype(images.dtype).transpose(1, 2, 0)[..., None],
-            kernel.sum(2, keepdims=True),
-            self.stride,
-        )
-        return self._biased(maps + convolve(jnp.ones((*images.shape[1:], 1, 1), images.dtype), tint, self.stride))
+    def _apply(self, convolution: Callable[..., Maps], inputs: Array, norm: "BatchNorm | None") -> Maps:
+        kernel, bias = self.kernel[...], None if self.bias is None else self.bias[...]
+        # cuDNN adds a bias and a shortcut and rectifies as it convolves, so a fixed normalisation can come free.
+        if norm and norm.use_running_average and tuning().native_convolution:
+            gain = norm.scale[...] * lax.rsqrt(norm.variance[...] + EPSILON)
+            kernel, bias, norm = kernel * gain, norm(jnp.zeros_like(gain) if bias is None else bias), None
+        maps = convolution(inputs, kernel, self.stride)
+        maps = maps if bias is None else maps + bias.astype(maps.dtype)
+        return norm(maps) if norm else maps
 
-    def _biased(self, maps: Maps) -> Maps:
-        return maps if self.bias is None else maps + self.bias[...].astype(maps.dtype)
+
+def _convolve_grey(images: Images, kernel: Kernel, stride: int) -> Maps:
+    """The three channels fold into one. What their different means leave over is a tint, the same for every image."""
+    kernel, grey = kernel / IMAGENET_DEVIATION[:, None], IMAGENET_MEAN.mean()
+    kernels = kernel.sum(2, keepdims=True), (kernel * (grey - IMAGENET_MEAN)[:, None]).sum(2, keepdims=True)
+    maps = (images - grey).astype(images.dtype).transpose(1, 2, 0)[..., None]
+    if tuning().native_convolution:  # A second channel costs less there than a second pass.
+        return convolve(jnp.concatenate([maps, jnp.ones_like(maps)], -1), jnp.concatenate(kernels, 2), stride)
+    return convolve(maps, kernels[0], stride) + convolve(jnp.ones_like(maps[:, :, :1]), kernels[1], stride)
 
 
 class BatchNorm(nnx.Module):
@@ -104,6 +111,8 @@ _normalise_batch.defvjp(_forward, _backward)
 
 
 def _channel_mean(maps: Maps) -> Float[Array, " channels"]:
+    if tuning().native_convolution:  # XLA stores its maps with the batch outermost, so flattening would copy them.
+        return maps.mean((0, 1, 2), dtype=jnp.float32)
     return maps.reshape(-1, maps.shape[-1]).mean(0, dtype=jnp.float32)
 
 

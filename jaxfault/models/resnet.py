@@ -24,11 +24,11 @@ class Bottleneck(nnx.Module):
             self.shortcut_norm = BatchNorm(outputs)
 
     def inner(self, maps: Maps) -> Maps:
-        return jax.nn.relu(self.mix_norm(self.mix(jax.nn.relu(self.reduce_norm(self.reduce(maps))))))
+        return jax.nn.relu(self.mix(jax.nn.relu(self.reduce(maps, self.reduce_norm)), self.mix_norm))
 
     def __call__(self, maps: Maps) -> Maps:
-        shortcut = self.shortcut_norm(self.shortcut(maps)) if self.projects else maps
-        return jax.nn.relu(self.expand_norm(self.expand(self.inner(maps))) + shortcut)
+        shortcut = self.shortcut(maps, self.shortcut_norm) if self.projects else maps
+        return jax.nn.relu(self.expand(self.inner(maps), self.expand_norm) + shortcut)
 
 
 class ResNet50(nnx.Module):
@@ -54,7 +54,7 @@ class ResNet50(nnx.Module):
         blocks = list(self.blocks)[:-1]
 
         def early(images: Images) -> Maps:
-            maps = max_pool(jax.nn.relu(self.stem_norm(self.stem.on_grey(images))), size=3, padding=1)
+            maps = max_pool(jax.nn.relu(self.stem.on_grey(images, self.stem_norm)), size=3, padding=1)
             return _through(blocks[:EARLY_BLOCKS], maps)
 
         independent = self.stem_norm.use_running_average  # In training, the batch's statistics tie its images together.

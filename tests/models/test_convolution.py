@@ -5,9 +5,11 @@ import pytest
 from flax import nnx
 from jax import lax
 
+from jaxfault.backend import ACCELERATOR, tuned_as
 from jaxfault.benchmarks.reference import relative_error
 from jaxfault.models import convolution
 from jaxfault.models.layers import IMAGENET_DEVIATION, IMAGENET_MEAN, BatchNorm, Convolution, max_pool
+from jaxfault.models.resnet import ResNet50
 
 
 def plain(maps, kernel, stride):
@@ -89,3 +91,19 @@ def test_batch_norm_tracks_statistics_as_pytorch_does():
     norm.train()
     norm(jnp.array([1.0, 5.0]).reshape(1, 1, 2, 1))
     np.testing.assert_allclose([norm.mean[0], norm.variance[0]], [0.1 * 3, 0.9 + 0.1 * 8], rtol=1e-6)
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_an_accelerators_resnet_is_the_same_function(training):
+    network, images = ResNet50(stages=1, rngs=nnx.Rngs(0)), np.abs(normal(2, 22, 19))
+    for seed, (_, variable) in enumerate(nnx.to_flat_state(nnx.state(network))):
+        if variable.ndim == 1:  # A fresh normalisation does nothing, and would hide a fault in folding it.
+            variable[...] = 0.5 + np.abs(normal(*variable.shape, seed=seed))
+    network.train() if training else network.eval()
+
+    def features():
+        return nnx.jit(lambda network: network(images))(nnx.clone(network))
+
+    with tuned_as(ACCELERATOR):
+        accelerated = features()
+    assert relative_error(accelerated, features()) < 1e-5
