@@ -59,7 +59,11 @@ def _awaited(work: Work) -> Work:
         return work
     import torch
 
-    return lambda: (work(), torch.cuda.synchronize())
+    def awaited() -> None:
+        work()
+        torch.cuda.synchronize()
+
+    return awaited
 
 
 def pywavelets(signals: np.ndarray, frequencies: np.ndarray, finish: Finish) -> list[Work]:
