@@ -1,6 +1,7 @@
 """Everything that depends on the kind of device, and JAX's compilation cache."""
 
 import ctypes
+import math
 import os
 import platform
 from collections.abc import Iterator
@@ -21,16 +22,27 @@ class Tuning:
     chunk_floats: int  # Working memory of one step of a transform.
     inference_pixels: int  # Pixels in one batch of a forward pass.
     cached_pixels: int  # Pixels in one batch of its early layers, whose maps are the largest.
+    halved_pixels: float  # A forward pass over this many runs as two at once, each filling the other's idle moments.
     native_convolution: bool  # Whether XLA's own convolution beats matrix products.
     vmapped_bytes: int  # Seeds gain from being vmapped together until their own weights add up to this.
 
 
 # A CPU wants each step to stay in its cache; an accelerator wants few, large steps.
 CPU = Tuning(
-    chunk_floats=2**22, inference_pixels=2**20, cached_pixels=2**17, native_convolution=False, vmapped_bytes=2**22
+    chunk_floats=2**22,
+    inference_pixels=2**19,
+    cached_pixels=2**17,
+    halved_pixels=2**19,
+    native_convolution=False,
+    vmapped_bytes=2**22,
 )
 ACCELERATOR = Tuning(
-    chunk_floats=2**27, inference_pixels=2**24, cached_pixels=2**24, native_convolution=True, vmapped_bytes=2**32
+    chunk_floats=2**27,
+    inference_pixels=2**24,
+    cached_pixels=2**24,
+    halved_pixels=math.inf,
+    native_convolution=True,
+    vmapped_bytes=2**32,
 )
 
 _chosen: ContextVar[Tuning | None] = ContextVar("tuning", default=None)

@@ -9,7 +9,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.flatten_util import ravel_pytree
+from jax import Array
 
 from jaxfault.backend import ACCELERATOR, tuned_as
 from jaxfault.benchmarks.reference import relative_error
@@ -17,8 +17,9 @@ from jaxfault.benchmarks.timing import Measurement, Sizes, Work, peak_bytes, rac
 from jaxfault.models.networks import built_in_backbone
 from jaxfault.models.state import Arrays
 from jaxfault.settings.sweep import build_settings
-from jaxfault.training.learner import Learner
+from jaxfault.training.learner import Learner, State
 from jaxfault.training.schemes import SCHEMES
+from jaxfault.training.trainer import Trainer, is_halved
 
 CLASSES = 8
 # What each job is called, and the scheme that does it.
@@ -48,40 +49,51 @@ def random_learner(backbone: str, scheme: str, settings: dict[str, Any]) -> tupl
 def _measure(name: str, job: str, scheme: str, size: int, sizes: Sizes) -> Measurement:
     batch, rng = sizes.batch or 16, np.random.default_rng(0)
     images, labels = jnp.asarray(rng.random((batch, size, size), np.float32)), jnp.arange(batch) % CLASSES
-    learner, inherited = random_learner(name, scheme, {"input.size": size, "training.precision": sizes.precision})
-    shared, start = {path: inherited[path] for path in learner.shared}, jax.jit(learner.start)
+    settings = {"input.size": size, "training.precision": sizes.precision, "training.batch_size": batch}
+    learner, inherited = random_learner(name, scheme, settings)
+    trainer = Trainer(learner, inherited, seeds=1)
+    state, inputs = jax.block_until_ready(trainer.start([0])), trainer.replicated((images, labels))
 
-    def work(state: Any, shared: Arrays, images: jax.Array) -> tuple[Any, jax.Array]:
-        if learner.fixed_backbone:
-            return state, learner.encode(shared, images)
-        return learner.step(state, shared, images, labels)
-
-    def checked(state: Any, result: jax.Array) -> np.ndarray:
-        """The features, or after a step the loss and the new statistics."""
-        return np.asarray(result if learner.fixed_backbone else ravel_pytree((result, state.statistics))[0], np.float32)
-
-    state, began = jax.block_until_ready(start(0, inherited)), time.perf_counter()
-    compiled = jax.jit(work, donate_argnums=0).lower(state, shared, images).compile()
-    state, result = jax.block_until_ready(compiled(state, shared, images))
-    cold, first = time.perf_counter() - began, checked(state, result)
-
-    def ours() -> None:
+    def ours() -> Any:
         nonlocal state
-        state, _ = jax.block_until_ready(compiled(state, shared, images))
+        if learner.fixed_backbone:
+            return trainer.encode(inputs[0]).block_until_ready()
+        state, loss = jax.block_until_ready(trainer.epoch(state, *inputs, np.arange(batch)[None]))
+        return loss, state.statistics
 
+    before, began = set(trainer.compiled), time.perf_counter()
+    first = ours()
+    cold, first = time.perf_counter() - began, _flat(first)
     peer = partial(_pytorch, name, learner, inherited, np.asarray(images), np.asarray(labels))
     times = race(ours, {"PyTorch": peer}, sizes.repeats)
+    (compiled,) = (trainer.compiled[key] for key in trainer.compiled.keys() - before)
 
-    # The reference, and the count of operations, are those of XLA's own convolution in full float32.
+    expected, operations = _reference(learner, inherited, images, labels)
+    memory = peak_bytes(compiled, at_once=2 if learner.fixed_backbone and is_halved(batch, images.size) else 1)
+    case, share = f"{job}, {batch} x {size} px", operations / times["warm"] / matmul_rate(sizes.precision)
+    return Measurement(
+        name, case, cold, peak_bytes=memory, error=relative_error(first, expected), matmul_share=share, **times
+    )
+
+
+def _reference(learner: Learner, inherited: Arrays, images: Array, labels: Array) -> tuple[np.ndarray, float]:
+    """By XLA's own convolution in full float32: the features, or a step's summed loss and statistics; and its cost."""
     learner.settings = replace(learner.settings, training=replace(learner.settings.training, precision="float32"))
+
+    def work(state: State, shared: Arrays, images: Array) -> Any:
+        return learner.encode(shared, images) if learner.fixed_backbone else learner.step(state, shared, images, labels)
+
     with tuned_as(ACCELERATOR), jax.default_matmul_precision("highest"):
-        state = start(0, inherited)
-        plain = jax.jit(work).lower(state, shared, images)
-        expected = checked(*plain.compile()(state, shared, images))
-    operations = plain.cost_analysis() or plain.compile().cost_analysis()
-    share = operations["flops"] / times["warm"] / matmul_rate(sizes.precision)  # type: ignore[index]
-    case, error = f"{job}, {batch} x {size} px", relative_error(first, expected)
-    return Measurement(name, case, cold, peak_bytes=peak_bytes(compiled), error=error, matmul_share=share, **times)
+        arguments = jax.jit(learner.start)(0, inherited), {path: inherited[path] for path in learner.shared}, images
+        lowered = jax.jit(work).lower(*arguments)
+        compiled = lowered.compile()
+        result = compiled(*arguments)
+    costs: Any = lowered.cost_analysis() or compiled.cost_analysis()
+    return _flat(result if learner.fixed_backbone else (result[1] * len(images), result[0].statistics)), costs["flops"]
+
+
+def _flat(arrays: Any) -> np.ndarray:
+    return np.concatenate([np.asarray(array, np.float32).ravel() for array in jax.tree.leaves(arrays)])
 
 
 @cache

@@ -89,8 +89,8 @@ def _rest() -> None:
             return
 
 
-def peak_bytes(compiled: Any) -> int:
-    """What a compiled JAX function holds on the device at once: arguments, results and scratch space."""
+def peak_bytes(compiled: Any, *, at_once: int = 1) -> int:
+    """What a compiled JAX function holds on the device: its arguments, and each running call's results and scratch."""
     memory = compiled.memory_analysis()
     results = memory.output_size_in_bytes - memory.alias_size_in_bytes
-    return memory.argument_size_in_bytes + results + memory.temp_size_in_bytes
+    return memory.argument_size_in_bytes + at_once * (results + memory.temp_size_in_bytes)

@@ -30,8 +30,10 @@ _TILE = [
 ]
 _KERNEL = np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
 _OUTPUT = [[1, 1, 1, 1, 1, 0], [0, 1, -1, 2, -2, 0], [0, 1, 1, 4, 4, 0], [0, 1, -1, 8, -8, 1]]
-_SQUARED: list[Any] = [np.kron(matrix, matrix).astype(np.float32) for matrix in (_TILE, _KERNEL, _OUTPUT)]
-_TILE_2D, _KERNEL_2D, _OUTPUT_2D = _SQUARED
+# Karatsuba's three products for two pixels between zeros: the map's, the kernel's and the output's transforms.
+_PAIR = [[1, 1], [0, 1], [1, 0]], [[0, 1, 0], [0, -1, 1], [1, -1, 0]], [[1, 1, 0], [1, 0, 1]]
+_SQUARED: list[Any] = [np.kron(matrix, matrix).astype(np.float32) for matrix in (_TILE, _KERNEL, _OUTPUT, *_PAIR)]
+_TILE_2D, _KERNEL_2D, _OUTPUT_2D, *_PAIR_2D = _SQUARED
 
 FEWEST_TILES = 40  # With fewer, transforming the kernel costs more than Winograd saves.
 
@@ -48,8 +50,11 @@ def _choose(maps: Maps, kernel: Kernel, stride: int) -> Callable[[Maps, Kernel, 
         return native
     height, width, batch, channels = maps.shape
     tiles = (height // 3.5) * (width // 3.5) * batch
-    if len(kernel) == 3 and stride == 1 and channels >= 16 and tiles >= FEWEST_TILES and maps.dtype == jnp.float32:
-        return winograd
+    if len(kernel) == 3 and stride == 1 and channels >= 16 and maps.dtype == jnp.float32:
+        if tiles >= FEWEST_TILES:
+            return winograd
+        if height == width == 2 and batch >= FEWEST_TILES:
+            return karatsuba
     return patches
 
 
@@ -128,6 +133,14 @@ def _winograd_backward(stride: int, saved: tuple[Array, Kernel], gradient: Maps)
 
 
 winograd.defvjp(_winograd_forward, _winograd_backward)
+
+
+def karatsuba(maps: Maps, kernel: Kernel, stride: int) -> Maps:
+    """The same saving on a 2 x 2 map, which is what the deepest layers get from a small image."""
+    (_, _, batch, inputs), (of_map, of_kernel, to_output) = maps.shape, _PAIR_2D
+    sums = (of_map @ maps.reshape(4, -1)).reshape(9, batch, inputs)
+    products = sums @ (of_kernel @ kernel.reshape(9, -1)).reshape(9, inputs, -1)
+    return (to_output @ products.reshape(9, -1)).reshape(2, 2, batch, -1)
 
 
 def windows(maps: Maps, size: int, stride: int, counts: tuple[int, int]) -> Float[Array, "size size rows columns ..."]:

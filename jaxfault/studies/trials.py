@@ -84,7 +84,7 @@ def _run_network(task: Task, recipe: Recipe, progress: Progress) -> None:
         test = np.stack([sides.test for sides in trainer.filled(splits)])
         logits = [fitted.test_logits]
         for snr_db in settings.evaluation.snr_db:
-            logits.append(np.asarray(trainer.logits(fitted.arrays, noisy(snr_db), np.searchsorted(tested, test))))
+            logits.append(trainer.logits(fitted.arrays, noisy(snr_db), np.searchsorted(tested, test)))
         probabilities = softmax(np.stack(logits, 1))
         explanations = _explain(task, trainer, fitted.arrays, trainer.filled(seeds), probabilities[:, 0])
         seconds = {"compile": trainer.compile_seconds - compiled, **fitted.seconds}
@@ -120,7 +120,7 @@ def _explain(
         [masked(images[index], heat[index], np.random.default_rng(seed)) for index, seed in enumerate(seeds)]
     )
     inputs = trainer.encode(blanked.reshape(-1, *images.shape[2:]))
-    after = softmax(np.asarray(trainer.logits(arrays, inputs, np.arange(len(inputs)).reshape(len(seeds), -1))))
+    after = softmax(trainer.logits(arrays, inputs, np.arange(len(inputs)).reshape(len(seeds), -1)))
 
     explanations = []
     for index, chosen in enumerate(rows):

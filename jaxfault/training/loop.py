@@ -67,7 +67,7 @@ def fit(
         log["seconds"][slot] += time.perf_counter() - trainer.compile_seconds - began
 
     def judge(arrays: Arrays, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        logits = np.asarray(trainer.logits(arrays, inputs, rows))
+        logits = trainer.logits(arrays, inputs, rows)
         accuracy = (logits.argmax(-1) == labels[rows]).mean(-1)
         return logits, np.where(np.isfinite(logits).all((1, 2)), accuracy, np.nan)
 

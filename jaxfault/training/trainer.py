@@ -3,6 +3,8 @@
 import math
 import time
 from collections.abc import Callable, Hashable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import jax
@@ -29,7 +31,7 @@ class Trainer:
         self._mesh = Mesh(jax.local_devices()[:seeds], ("seed",))
         self._inherited = self.replicated({path: inherited[path] for path in learner.inherited})
         self.shared = {path: self._inherited[path] for path in learner.shared}
-        self._compiled: dict[Hashable, Any] = {}
+        self.compiled: dict[Hashable, Any] = {}
 
     def groups(self, seeds: Sequence[int]) -> list[Sequence[int]]:
         """The seeds in groups of about equal size, each of which fits in memory and gains from being vmapped."""
@@ -53,13 +55,16 @@ class Trainer:
 
     def start(self, seeds: Sequence[int]) -> State:
         start = jax.vmap(self.learner.start, (0, None))
-        return self._run("start", start, (self.by_seed(np.array(seeds, np.int32)),), (self._inherited,))
+        return self._bind("start", start, (self.by_seed(np.array(seeds, np.int32)),), (self._inherited,))()
 
-    def encode(self, images: ArrayLike) -> Array:
-        placed = self.replicated(images)
+    def encode(self, images: Array | np.ndarray) -> Array:
         if not self.learner.fixed_backbone:
-            return placed
-        return self._run("encode", self.learner.encode, (), (self.shared, placed))
+            return self.replicated(images)
+
+        def bind(part: slice) -> Callable[[], Array]:
+            return self._bind("encode", self.learner.encode, (), (self.shared, self.replicated(images[part])))
+
+        return self.replicated(_in_halves(bind, len(images), images.size, axis=0))
 
     def epoch(
         self, state: State, inputs: Array, labels: Array, order: Int[np.ndarray, "seeds rows"]
@@ -75,7 +80,7 @@ class Trainer:
         for first, steps, batch in ((0, count // size, size), (count - count % size, 1, count % size)):
             if steps and batch:
                 whole = self.shared, inputs, labels, self.replicated(np.array([first, steps], np.int32))
-                carry = self._run(("steps", batch), self.steps(batch), (carry, padded), whole, donate=True)
+                carry = self._bind(("steps", batch), self.steps(batch), (carry, padded), whole, donate=True)()
         return carry
 
     def steps(self, batch: int) -> Callable[..., tuple[State, Array]]:
@@ -96,12 +101,16 @@ class Trainer:
 
     def logits(
         self, own: Arrays, inputs: Array, rows: Int[np.ndarray, "seeds rows"]
-    ) -> Float[Array, "seeds rows classes"]:
+    ) -> Float[np.ndarray, "seeds rows classes"]:
         # A forward pass already fills the device, so the seeds take turns.
         def run(own: Arrays, rows: Array, shared: Arrays, inputs: Array) -> Array:
             return _each_seed(lambda own, rows: self.learner.logits(shared | own, inputs, rows), own, rows)
 
-        return self._run("logits", run, (own, self.by_seed(rows.astype(np.int32))), (self.shared, inputs))
+        def bind(part: slice) -> Callable[[], Array]:
+            return self._bind("logits", run, (own, self.by_seed(rows[:, part].astype(np.int32))), (self.shared, inputs))
+
+        pixels = 0 if self.learner.fixed_backbone else rows.shape[1] * self.learner.settings.input.size**2
+        return np.asarray(_in_halves(bind, rows.shape[1], pixels, axis=1))
 
     def heat(self, own: Arrays, images: ArrayLike, layer: str) -> Float[Array, "seeds images rows columns"]:
         """Zhang's heat map: the mean over channels of a layer's output, for each seed's own images."""
@@ -112,19 +121,36 @@ class Trainer:
 
             return _each_seed(one, own, images)
 
-        return self._run(("heat", layer), run, (own, self.by_seed(images)), (self.shared,))
+        return self._bind(("heat", layer), run, (own, self.by_seed(images)), (self.shared,))()
 
-    def _run(self, name: Hashable, function: Callable, by_seed: tuple, whole: tuple, *, donate: bool = False) -> Any:
+    def _bind(
+        self, name: Hashable, function: Callable, by_seed: tuple, whole: tuple, *, donate: bool = False
+    ) -> Callable[[], Any]:
+        """The function, compiled for these arguments and ready to run on them."""
         arguments = by_seed + whole
         key = name, *(argument.shape for argument in arguments if isinstance(argument, Array))
-        if key not in self._compiled:
+        if key not in self.compiled:
             began = time.perf_counter()
             specs = (BY_SEED,) * len(by_seed) + (WHOLE,) * len(whole)
             result = BY_SEED if by_seed else WHOLE
             sharded = jax.shard_map(function, mesh=self._mesh, in_specs=specs, out_specs=result, check_vma=False)
-            self._compiled[key] = jax.jit(sharded, donate_argnums=(0,) if donate else ()).lower(*arguments).compile()
+            self.compiled[key] = jax.jit(sharded, donate_argnums=(0,) if donate else ()).lower(*arguments).compile()
             self.compile_seconds += time.perf_counter() - began
-        return self._compiled[key](*arguments)
+        return partial(self.compiled[key], *arguments)
+
+
+def is_halved(images: int, pixels: int) -> bool:
+    return images > 1 and pixels >= tuning().halved_pixels
+
+
+def _in_halves(bind: Callable[[slice], Callable[[], Array]], count: int, pixels: int, axis: int) -> Array | np.ndarray:
+    """A forward pass over `count` images. The halves are equal, and overlap if they must, so one compilation serves."""
+    if not is_halved(count, pixels):
+        return bind(slice(None))()
+    half = math.ceil(count / 2)
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(lambda run: np.asarray(run()), [bind(slice(half)), bind(slice(-half, None))])
+    return np.concatenate([first.take(range(count - half), axis), second], axis)
 
 
 def _each_seed(function: Callable[[Arrays, Array], Array], own: Arrays, items: Array) -> Array:

@@ -39,7 +39,7 @@ CASES = [
     for name in ("native", "patches", "winograd", "convolve")
     for shape in SHAPES
     if name != "winograd" or shape[-2:] == (3, 1)
-]
+] + [("karatsuba", 2, 2, 5, 3, 1)]
 
 
 @pytest.mark.parametrize(("name", "height", "width", "channels", "size", "stride"), CASES)

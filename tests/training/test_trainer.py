@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import jax
 import numpy as np
 import pytest
 from tiny import TinyBackbone
 
 from jaxfault import InputError, Scheme
-from jaxfault.backend import ACCELERATOR, tuned_as
+from jaxfault.backend import ACCELERATOR, CPU, tuned_as
 from jaxfault.evaluation.splits import Sides
 from jaxfault.settings.sweep import build_settings
 from jaxfault.training import checkpoints
@@ -120,6 +122,19 @@ def test_resuming_from_a_checkpoint_is_exact(tmp_path):
     assert advances == [3, 1]
     np.testing.assert_array_equal(resumed.test_logits, unbroken.test_logits)
     np.testing.assert_array_equal(resumed.loss, unbroken.loss)
+
+
+@pytest.mark.parametrize("scheme", ["tfs", "frozen"])
+@pytest.mark.parametrize("count", [1, 7, 8])
+def test_a_forward_pass_in_halves_gives_every_row_its_own_answer(scheme, count):
+    def logits():
+        trainer, _ = make(scheme, seeds=2)
+        state, rows = trainer.start([0, 1]), np.stack([np.arange(count), np.arange(count)[::-1]])
+        return trainer.logits(state.weights | state.statistics, trainer.encode(IMAGES[:count]), rows)
+
+    with tuned_as(replace(CPU, halved_pixels=1)):
+        halved = logits()
+    np.testing.assert_allclose(halved, logits(), rtol=1e-5, atol=1e-6)
 
 
 def test_seeds_go_in_even_groups_when_memory_is_short(monkeypatch):
