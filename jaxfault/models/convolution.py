@@ -136,7 +136,7 @@ winograd.defvjp(_winograd_forward, _winograd_backward)
 
 
 def karatsuba(maps: Maps, kernel: Kernel, stride: int) -> Maps:
-    """The same saving on a 2 x 2 map, which is what the deepest layers get from a small image."""
+    """A 3 x 3 convolution of a 2 x 2 map, as in the deepest layers on a small image, in 9 products instead of 36."""
     (_, _, batch, inputs), (of_map, of_kernel, to_output) = maps.shape, _PAIR_2D
     sums = (of_map @ maps.reshape(4, -1)).reshape(9, batch, inputs)
     products = sums @ (of_kernel @ kernel.reshape(9, -1)).reshape(9, inputs, -1)
