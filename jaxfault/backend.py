@@ -73,7 +73,7 @@ def device_memory() -> int:
 def environment() -> dict[str, str]:
     """The device and the versions that a result was computed with."""
     devices = jax.local_devices()
-    cores = f", {os.cpu_count()} cores" if devices[0].platform == "cpu" else ""
+    cores = f", {os.process_cpu_count()} cores" if devices[0].platform == "cpu" else ""
     described = {"device": f"{len(devices)} x {devices[0].device_kind}{cores}", "python": platform.python_version()}
     return described | {"jaxfault": __version__} | {name: version(name) for name in ("jax", "flax", "optax", "numpy")}
 

@@ -52,13 +52,14 @@ def _measure(name: str, job: str, scheme: str, size: int, sizes: Sizes) -> Measu
     settings = {"input.size": size, "training.precision": sizes.precision, "training.batch_size": batch}
     learner, inherited = random_learner(name, scheme, settings)
     trainer = Trainer(learner, inherited, seeds=1)
-    state, inputs = jax.block_until_ready(trainer.start([0])), trainer.replicated((images, labels))
+    state, inputs = jax.block_until_ready(trainer.start([0])), trainer.replicated(images)
+    targets = trainer.replicated(labels)
 
     def ours() -> Any:
         nonlocal state
         if learner.fixed_backbone:
-            return trainer.encode(inputs[0]).block_until_ready()
-        state, loss = jax.block_until_ready(trainer.epoch(state, *inputs, np.arange(batch)[None]))
+            return trainer.encode(inputs).block_until_ready()
+        state, loss = jax.block_until_ready(trainer.epoch(state, inputs, targets, np.arange(batch)[None]))
         return loss, state.statistics
 
     before, began = set(trainer.compiled), time.perf_counter()

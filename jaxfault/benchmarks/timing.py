@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-Work = Callable[[], object]  # Returns once its result is ready.
+type Work = Callable[[], object]  # Returns once its result is ready.
 # Builds a peer's ways of doing the job, of which the fastest counts. Raises ImportError if it isn't installed.
-Peer = Callable[[], Sequence[Work]]
+type Peer = Callable[[], Sequence[Work]]
 
 TURN_SECONDS = 0.15
 NAP_SECONDS, MOST_NAPS = 0.02, 100

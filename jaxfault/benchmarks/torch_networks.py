@@ -16,7 +16,7 @@ from jaxfault.models.resnet import DEPTHS
 from jaxfault.models.state import Arrays
 from jaxfault.models.vgg import VGG16_WIDTHS
 
-Weights = dict[str, Tensor]
+type Weights = dict[str, Tensor]
 
 
 def coloured(images: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ from jaxfault.benchmarks.reference import span_means
 from jaxfault.benchmarks.timing import Work
 from jaxfault.transforms.morlet import DEFAULT_WAVELET, Morlet
 
-Finish = Callable[[Any], Any]  # What becomes of coefficients (..., time), while they are in the cache.
+type Finish = Callable[[Any], Any]  # What becomes of coefficients (..., time), while they are in the cache.
 CORES = os.cpu_count() or 1
 
 

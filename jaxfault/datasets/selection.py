@@ -6,7 +6,7 @@ from jaxfault.errors import InputError
 from jaxfault.signals.readers.channels import listed
 from jaxfault.signals.recording import Recording
 
-Where = Mapping[str, Sequence[str]]
+type Where = Mapping[str, Sequence[str]]
 
 
 def select(recordings: Sequence[Recording], where: Where | None) -> list[Recording]:

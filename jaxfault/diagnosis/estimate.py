@@ -20,8 +20,8 @@ from jaxfault.signals.recording import Recording
 MANY = 0.2  # A share of failures that calls for a word of advice.
 
 HeldOut = Literal["recordings", "conditions", "parts"]
-Outcome = tuple[int, str, Finding]  # A test's unit, its true label, and what was found.
-Progress = Callable[[str], None]
+type Outcome = tuple[int, str, Finding]  # A test's unit, its true label, and what was found.
+type Progress = Callable[[str], None]
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ PRIOR_WINDOWS = 8  # How many recorded windows the scatter of white noise counts
 ENOUGH_RECORDINGS = 20  # Of a class, to measure the distance that 95% of its recordings stay within.
 ROWS_AT_ONCE = 256
 
-Spectra = Float[np.ndarray, "signals bands"]
+type Spectra = Float[np.ndarray, "signals bands"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,9 +20,9 @@ WINDOW = 1200
 BATCH_SAMPLES = 32 * WINDOW  # Every batch has this size, so no batch size or signal length compiles anew.
 RINGING_LAGS = (-32, -16, -8, -4, 0, 4, 8, 16, 32)  # In steps of the envelope, which are four samples.
 
-Windows = Float[Array, "batch time"]
-Features = Float[Array, "batch features"]
-Describe = Callable[[Any], Any]  # A batch of windows to a row of features for each.
+type Windows = Float[Array, "batch time"]
+type Features = Float[Array, "batch features"]
+type Describe = Callable[[Any], Any]  # A batch of windows to a row of features for each.
 
 
 def fine_centres(length: int) -> Float[np.ndarray, " bands"]:

@@ -12,7 +12,7 @@ from jaxfault.diagnosis.features import WINDOW
 from jaxfault.diagnosis.model_file import Arrays
 from jaxfault.errors import InputError
 
-Options = Mapping[str, Any] | None
+type Options = Mapping[str, Any] | None
 KINDS: dict[str, Any] = {"auto": AutoModel, "spectrum": SpectrumModel, "rms": LevelModel}
 
 

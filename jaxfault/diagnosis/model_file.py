@@ -16,7 +16,7 @@ from jaxfault.storage import replacing
 FORMAT = "jaxfault-model"
 VERSION = 1
 
-Arrays = dict[str, np.ndarray]
+type Arrays = dict[str, np.ndarray]
 
 
 def write(path: Path, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:

@@ -11,7 +11,7 @@ from jaxfault.diagnosis.findings import Finding
 ROWS, COLUMNS = 16, 30
 DAMPING = 0.5  # Silence would be further from any real recording than the classes are from each other.
 
-Score = Callable[[Sequence[np.ndarray]], Float[np.ndarray, " signals"]]
+type Score = Callable[[Sequence[np.ndarray]], Float[np.ndarray, " signals"]]
 
 
 def verdict_score(classifier: FaultClassifier, finding: Finding) -> tuple[str, Score]:

@@ -21,7 +21,7 @@ FEWEST_STRETCHES = 3  # A shorter recording is judged whole.
 STRETCHES_AT_ONCE = 64
 MOST_STEPS = 100_000
 
-Span = tuple[int, int]
+type Span = tuple[int, int]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 from jaxfault.signals.recording import Recording
 
 # Recordings that share samples, or were made together. They go to one side, and count as one.
-Family = tuple[Recording, ...]
+type Family = tuple[Recording, ...]
 
 
 @dataclass(frozen=True)

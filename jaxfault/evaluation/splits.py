@@ -13,7 +13,7 @@ from jaxfault.settings.sections import Split
 from jaxfault.signals.recording import Recording
 from jaxfault.signals.windows import Windows
 
-Rows = Int[np.ndarray, " rows"]
+type Rows = Int[np.ndarray, " rows"]
 _NONE = np.array([], int)
 
 

@@ -16,8 +16,8 @@ from jaxtyping import Float
 
 from jaxfault.backend import tuning
 
-Maps = Float[Array, "height width batch channels"]
-Kernel = Float[Array, "size size inputs outputs"]
+type Maps = Float[Array, "height width batch channels"]
+type Kernel = Float[Array, "size size inputs outputs"]
 
 # Winograd's F(4, 3) at the points 0, ±1, ±2 and infinity (Lavin and Gray, 2016), squared up for two dimensions.
 _TILE = [

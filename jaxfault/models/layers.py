@@ -14,7 +14,7 @@ from jaxfault.backend import tuning
 from jaxfault.models.convolution import Kernel, Maps, convolve
 from jaxfault.transforms.chunks import map_chunks
 
-Images = Float[Array, "batch height width"]
+type Images = Float[Array, "batch height width"]
 
 IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 IMAGENET_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)

@@ -17,8 +17,8 @@ from jaxfault.models.resnet import DEPTHS, ResNet50
 from jaxfault.models.vgg import SMALL_CNN_WIDTHS, VGG16_WIDTHS, ConvolutionStack
 
 # Builds a module that maps grey images (batch, height, width) to features (batch, rows, columns, channels).
-BackboneFactory = Callable[[nnx.Rngs], Any]
-Features = Float[Array, "batch rows columns channels"]
+type BackboneFactory = Callable[[nnx.Rngs], Any]
+type Features = Float[Array, "batch rows columns channels"]
 
 STAGES = {"resnet50": len(DEPTHS), "vgg16": len(VGG16_WIDTHS), "cnn": len(SMALL_CNN_WIDTHS)}
 HIDDEN_UNITS = 512

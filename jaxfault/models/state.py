@@ -5,7 +5,7 @@ from typing import Any
 
 from flax import nnx
 
-Arrays = dict[str, Any]
+type Arrays = dict[str, Any]
 
 
 def variables_of(module: nnx.Module) -> dict[str, nnx.Variable]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
@@ -40,8 +40,7 @@ _STYLE: dict[Any, Any] = {
     "pdf.compression": 1,
 }
 
-Item = TypeVar("Item")
-Pens = Mapping[str, dict[str, Any]]
+type Pens = Mapping[str, dict[str, Any]]
 
 
 class Plate(NamedTuple):
@@ -126,7 +125,7 @@ def add_legend(figure: Figure, methods: Sequence[str], pens: Pens) -> None:
         text.set_text(name)
 
 
-def at_most(limit: int, items: Sequence[Item], noun: str) -> tuple[list[Item], str]:
+def at_most[Item](limit: int, items: Sequence[Item], noun: str) -> tuple[list[Item], str]:
     """Items spread evenly from the first to the last, and a sentence for the caption if any are left out."""
     if len(items) <= limit:
         return list(items), ""

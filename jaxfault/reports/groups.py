@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +13,6 @@ BASELINES = ("spectrum", "rms")
 TRANSFERS = ("tfi", "tfc", "frozen")
 PAPER_SNR_DB = 8.0
 BLANK = "\N{EN DASH}"
-
-Item = TypeVar("Item")
-Key = TypeVar("Key", bound=Hashable)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,14 +87,14 @@ def cells_of(groups: Iterable[Group]) -> dict[str, list[Group]]:
     return gathered(groups, Group.place)
 
 
-def gathered(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+def gathered[Item, Key: Hashable](items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
     by_key: dict[Key, list[Item]] = {}
     for item in items:
         by_key.setdefault(key(item), []).append(item)
     return by_key
 
 
-def distinct(items: Iterable[Key]) -> list[Key]:
+def distinct[Key: Hashable](items: Iterable[Key]) -> list[Key]:
     return list(dict.fromkeys(items))
 
 

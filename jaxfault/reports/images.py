@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from jaxfault.reports.canvas import BLUE, DPI
 
-Image = Float[np.ndarray, "height width"]
+type Image = Float[np.ndarray, "height width"]
 
 
 class Frame(NamedTuple):

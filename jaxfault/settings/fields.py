@@ -9,7 +9,7 @@ from typing import Any, Literal, Union, get_args, get_origin
 
 from jaxfault.errors import InputError
 
-Where = Mapping[str, tuple[str, ...]]
+type Where = Mapping[str, tuple[str, ...]]
 _KINDS = {int: "a whole number", float: "a number", str: "text", bool: "true or false", Path: "a path"}
 
 

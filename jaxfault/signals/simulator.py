@@ -30,7 +30,7 @@ SHAFT_ORDERS = np.array([0.16, 0.08, 0.04, 0.02])
 ADDED_SHAFT_ORDERS = {"unbalance": np.array([0.8, 0, 0, 0]), "misalignment": np.array([0.08, 0.6, 0.3, 0.12])}
 MESH_HARMONICS = 6
 
-Signal = Float[np.ndarray, " time"]
+type Signal = Float[np.ndarray, " time"]
 Random = np.random.Generator
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Complex, Float
 from scipy import fft
 
-Band = tuple[float, float]
+type Band = tuple[float, float]
 SLIP = 0.02  # How far from its formula a fault's line may lie.
 
 

@@ -37,7 +37,7 @@ def write_uff(path, *, binary=0, function=1):
         binary=binary, func_type=function, id1="accel", rsp_node=1, rsp_dir=3, ref_node=1, ref_dir=3, data=VALUES,
         x=TIMES, abscissa_spacing=1, abscissa_spec_data_type=17, ordinate_spec_data_type=12, orddenom_spec_data_type=0,
     )  # fmt: skip
-    pyuff.UFF(str(path)).write_sets(record, mode="add")
+    pyuff.UFF(str(path)).write_datasets(record, mode="add")
 
 
 STAMPS = np.datetime64("2024-03-01T12:00", "ns") + (TIMES * 1e9).astype("timedelta64[ns]")

@@ -61,7 +61,7 @@ def read_uff(path: Path) -> list[Channel]:
 
     _refuse_open_record(path)
     file = pyuff.UFF(str(path))
-    records = [file.read_sets(int(index)) for index in np.flatnonzero(file.get_set_types() == 58)]
+    records = [file.read_datasets(int(index)) for index in np.flatnonzero(file.get_dataset_types() == 58)]
     series: list[Series] = []
     stated: list[tuple[Scope, Rate]] = []
     for record in records:

@@ -11,7 +11,7 @@ from jaxfault.signals.readers.axes import Series, axis_rates
 from jaxfault.signals.readers.channels import MAX_CHANNELS, Channel, in_blocks
 from jaxfault.signals.readers.rates import Rate, field_rates
 
-Scope = tuple[str, ...]
+type Scope = tuple[str, ...]
 _SHORTEST_VECTOR = 16  # Shorter ones are settings.
 _DERIVED = re.compile(r"PCA|(?<![a-z])pca|[Ff]eature|[Ll]abel")
 

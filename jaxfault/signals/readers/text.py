@@ -7,7 +7,7 @@ from charset_normalizer import from_bytes
 
 from jaxfault.errors import InputError
 
-Text = bytes | mmap.mmap
+type Text = bytes | mmap.mmap
 HEAD_BYTES = 1 << 16
 TAIL_BYTES = 1 << 13
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
