@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.custom_batching import sequential_vmap
 from jaxtyping import Float
 
 from jaxfault.backend import tuning
@@ -36,6 +37,7 @@ _SQUARED: list[Any] = [np.kron(matrix, matrix).astype(np.float32) for matrix in 
 _TILE_2D, _KERNEL_2D, _OUTPUT_2D, *_PAIR_2D = _SQUARED
 
 FEWEST_TILES = 40  # With fewer, transforming the kernel costs more than Winograd saves.
+NARROW = 64  # With no more channels, Winograd's copies cost more than the products that it saves.
 
 
 # Jitted so that a network's many like layers are traced and differentiated once.
@@ -50,7 +52,9 @@ def _choose(maps: Maps, kernel: Kernel, stride: int) -> Callable[[Maps, Kernel, 
         return native
     height, width, batch, channels = maps.shape
     tiles = (height // 3.5) * (width // 3.5) * batch
-    if len(kernel) == 3 and stride == 1 and channels >= 16 and maps.dtype == jnp.float32:
+    if len(kernel) == 3 and stride == 1 and maps.dtype == jnp.float32:
+        if channels <= NARROW:
+            return narrow
         if tiles >= FEWEST_TILES:
             return winograd
         if height == width == 2 and batch >= FEWEST_TILES:
@@ -104,6 +108,42 @@ def _transposed(matrices: Array) -> Array:
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(2,))
+def narrow(maps: Maps, kernel: Kernel, stride: int) -> Maps:
+    """A convolution of few channels at stride 1. Side by side, the batch is one wide image under a dilated kernel."""
+    height, width, batch, inputs = maps.shape
+    if inputs == 1:
+        return patches(maps, kernel, stride)
+    margin, wide = len(kernel) // 2, maps.reshape(1, height, width * batch, inputs)
+    return _channels_last(wide, kernel, (margin, margin * batch), (1, batch)).reshape(height, width, batch, -1)
+
+
+def _narrow_backward(stride: int, saved: tuple[Maps, Kernel], gradient: Maps) -> tuple[Maps, Kernel]:
+    maps, kernel = saved
+    # With the batch as its channels, the gradient is a kernel as large as the map.
+    by_input = _channels_last(maps.transpose(3, 0, 1, 2), gradient, (len(kernel) // 2,) * 2, (1, 1))
+    return narrow(gradient, _flipped(kernel), stride), by_input.transpose(1, 2, 0, 3)
+
+
+narrow.defvjp(lambda maps, kernel, stride: (narrow(maps, kernel, stride), (maps, kernel)), _narrow_backward)
+
+
+def _channels_last(images: Array, kernel: Array, margins: tuple[int, int], dilation: tuple[int, int]) -> Array:
+    """XLA's convolution in the one form that its CPU backend runs well inside a loop: this layout, and no groups."""
+    padding, layout = [(margin, margin) for margin in margins], ("NHWC", "HWIO", "NHWC")
+
+    @sequential_vmap
+    def convolution(images: Array, kernel: Array) -> Array:
+        return lax.conv_general_dilated(images, kernel, (1, 1), padding, None, dilation, layout)
+
+    return lax.optimization_barrier(convolution(*lax.optimization_barrier((images, kernel))))
+
+
+def _flipped(kernel: Kernel) -> Kernel:
+    """The kernel whose convolution with the output's gradient is the input's."""
+    return kernel[::-1, ::-1].swapaxes(2, 3)
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(2,))
 def winograd(maps: Maps, kernel: Kernel, stride: int) -> Maps:
     """A 3 x 3 convolution at stride 1 in a quarter of the multiplications, on 6 x 6 tiles."""
     return _winograd_forward(maps, kernel, stride)[0]
@@ -129,7 +169,7 @@ def _winograd_backward(stride: int, saved: tuple[Array, Kernel], gradient: Maps)
     products = _transposed(spectra) @ (_OUTPUT_2D.T @ tiles.reshape(16, -1)).reshape(36, -1, outputs)
     kernel_gradient = (_KERNEL_2D.T @ products.reshape(36, -1)).reshape(kernel.shape)
     # Convolving with the flipped kernel is much quicker than scattering overlapping tiles back.
-    return winograd(gradient, kernel[::-1, ::-1].swapaxes(2, 3), stride), kernel_gradient
+    return winograd(gradient, _flipped(kernel), stride), kernel_gradient
 
 
 winograd.defvjp(_winograd_forward, _winograd_backward)

@@ -2,7 +2,7 @@
 
 import jax
 from flax import nnx
-from jax import Array
+from jax import Array, lax
 from jaxtyping import Float
 
 from jaxfault.models.convolution import Maps
@@ -28,7 +28,8 @@ class Bottleneck(nnx.Module):
 
     def __call__(self, maps: Maps) -> Maps:
         shortcut = self.shortcut(maps, self.shortcut_norm) if self.projects else maps
-        return jax.nn.relu(self.expand(self.inner(maps), self.expand_norm) + shortcut)
+        # Without the barrier, XLA recomputes the sum of all the stage's earlier blocks wherever this one is used.
+        return lax.optimization_barrier(jax.nn.relu(self.expand(self.inner(maps), self.expand_norm) + shortcut))
 
 
 class ResNet50(nnx.Module):

@@ -68,6 +68,8 @@ class Learner:
             return loss, {path: arrays[path] for path in state.statistics}
 
         (loss, statistics), gradients = jax.value_and_grad(objective, has_aux=True)(state.weights)
+        # With the backward pass finished first, XLA updates the weights in place instead of copying them.
+        gradients = jax.lax.optimization_barrier(gradients)
         updates, optimiser = self._optimiser.update(gradients, state.optimiser, state.weights)
         return State(optax.apply_updates(state.weights, updates), statistics, optimiser), loss
 

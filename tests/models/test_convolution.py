@@ -1,3 +1,5 @@
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -33,12 +35,12 @@ def assert_same_with_gradients(ours, theirs, *arguments):
 
 
 SHAPES = [(8, 8, 5, 3, 1), (7, 10, 5, 3, 1), (2, 2, 5, 3, 1), (1, 1, 5, 3, 1), (9, 8, 5, 3, 2), (7, 8, 5, 1, 2)]
-SHAPES += [(6, 6, 5, 1, 1), (13, 12, 1, 7, 2), (6, 5, 1, 3, 1), (4, 4, 5, 3, 2), (14, 14, 32, 3, 1)]
+SHAPES += [(6, 6, 5, 1, 1), (13, 12, 1, 7, 2), (6, 5, 1, 3, 1), (4, 4, 5, 3, 2), (14, 14, 72, 3, 1)]
 CASES = [
     (name, *shape)
-    for name in ("native", "patches", "winograd", "convolve")
+    for name in ("native", "patches", "narrow", "winograd", "convolve")
     for shape in SHAPES
-    if name != "winograd" or shape[-2:] == (3, 1)
+    if name not in ("narrow", "winograd") or shape[-2:] == (3, 1)
 ] + [("karatsuba", 2, 2, 5, 3, 1)]
 
 
@@ -50,6 +52,13 @@ def test_every_lowering_matches_lax_conv(name, height, width, channels, size, st
         normal(height, width, 3, channels),
         normal(size, size, channels, 4, seed=1),
     )
+
+
+@pytest.mark.parametrize("kernel_axis", [0, None])
+def test_narrow_convolutions_of_vmapped_seeds(kernel_axis):
+    kernels = normal(2, 3, 3, 5, 4, seed=1)
+    ours, theirs = (jax.vmap(partial(way, stride=1), (0, kernel_axis)) for way in (convolution.convolve, plain))
+    assert_same_with_gradients(ours, theirs, normal(2, 6, 7, 3, 5), kernels if kernel_axis == 0 else kernels[0])
 
 
 def test_a_grey_image_is_convolved_as_three_normalised_channels():
