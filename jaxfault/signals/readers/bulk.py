@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -43,23 +43,32 @@ def parse_regular(
         ),
     )
 
-    def parse(bounds: tuple[int, int]) -> pa.Table:
-        text = np.frombuffer(content, np.uint8, bounds[1] - bounds[0], bounds[0])
-        return csv.read_csv(pa.py_buffer(_single_spaced(text) if dialect.separator == BLANKS else text), *options)
-
     end = max(_end_of_data(content, dialect, layout), start + len(first_line))
     cuts = {content.find(b"\n", cut, end) + 1 or end for cut in range(start + _STRETCH_BYTES, end, _STRETCH_BYTES)}
+    stretches = [np.frombuffer(content, np.uint8, b - a, a) for a, b in pairwise(sorted({start, *cuts, end}))]
+    # With the lines counted first, each stretch goes straight to its place, and Arrow never holds the whole table.
+    firsts = [0, *accumulate(int(np.count_nonzero(text[:-1] == ord("\n"))) + 1 for text in stretches)]
+    columns, blank = {int(name): np.empty(firsts[-1]) for name in types}, np.zeros(firsts[-1], bool)
+
+    def parse(text: np.ndarray, first: int, last: int) -> None:
+        table = csv.read_csv(pa.py_buffer(_single_spaced(text) if dialect.separator == BLANKS else text), *options)
+        if len(table) != last - first:
+            raise pa.ArrowInvalid("a row is not a line")
+        for values, column in zip(columns.values(), table.columns, strict=True):
+            values[first:last] = as_numpy(column)
+        if all(column.null_count for column in table.columns):
+            blank[first:last] = np.all([as_numpy(column.is_null().cast("int8")) for column in table.columns], axis=0)
+
     try:
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            table = pa.concat_tables(pool.map(parse, pairwise(sorted({start, *cuts, end}))))
-            columns = dict(zip(map(int, types), pool.map(as_numpy, table.columns), strict=True))
+            list(pool.map(parse, stretches, firsts, firsts[1:]))
     except pa.ArrowInvalid:
         return None
-    if not all(column.null_count for column in table.columns):
-        return columns, range(layout.start + 1, layout.start + 1 + len(table))
+    if not blank.any():
+        return columns, range(layout.start + 1, layout.start + 1 + len(blank))
     if skip:  # Only the whole row tells a blank line from a gap.
         return parse_regular(content, start, dialect, layout)
-    filled = np.flatnonzero(np.any([as_numpy(column.is_valid().cast("int8")) for column in table.columns], axis=0))
+    filled = np.flatnonzero(~blank)
     return {index: values[filled] for index, values in columns.items()}, layout.start + 1 + filled
 
 
