@@ -46,7 +46,8 @@ def complain(problem: object) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
-    parser = Parser(prog="jaxfault", description="Small-sample fault diagnosis of rotating machinery from vibration.")
+    description = "Small-sample fault diagnosis of rotating machinery from vibration."
+    parser = Parser(prog="jaxfault", description=description, suggest_on_error=True)
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():

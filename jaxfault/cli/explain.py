@@ -95,7 +95,7 @@ def _fault_frequencies(arguments: argparse.Namespace) -> tuple[dict[str, float],
     return rhythms, tones
 
 
-def _print_lines(explanation: "Explanation") -> None:
+def _print_lines(explanation: Explanation) -> None:
     from jaxfault.cli.tables import print_table
     from jaxfault.diagnosis.findings import times
 

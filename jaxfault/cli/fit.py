@@ -109,7 +109,7 @@ def _print_model(path: Path, summary: dict[str, Any], related: list[list[str]]) 
     print_table(["class", "recordings"], classes.items())
 
 
-def _print_estimates(fitted: "Fitted", *, asked: bool) -> None:
+def _print_estimates(fitted: Fitted, *, asked: bool) -> None:
     if asked and not fitted.estimates:
         _say("\nThere is no estimate: each class has one recording, too short to divide. Record each again.")
     for estimate in fitted.estimates:
@@ -127,7 +127,7 @@ def _print_estimates(fitted: "Fitted", *, asked: bool) -> None:
             _say(f"  {caveat}")
 
 
-def _print_confusions(estimate: "Estimate") -> None:
+def _print_confusions(estimate: Estimate) -> None:
     rows = estimate.confusions
     mistakes = [(count, true, said) for true in rows for said, count in rows[true].items() if count and said != true]
     mistakes.sort(key=lambda mistake: -mistake[0])
@@ -138,7 +138,7 @@ def _print_confusions(estimate: "Estimate") -> None:
         _say(f"    and {len(rest)} more, which --json lists")
 
 
-def _percent(share: "Share") -> str:
+def _percent(share: Share) -> str:
     return f"{share.value:.1%} (95% interval {share.low:.0%} to {share.high:.0%})"
 
 

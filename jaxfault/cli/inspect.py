@@ -67,7 +67,7 @@ def _file_names(given: list[str], problems: list[Exception]) -> list[str]:
     return names
 
 
-def _fault(channel: "Channel") -> InputError | None:
+def _fault(channel: Channel) -> InputError | None:
     try:
         channel.check()
     except InputError as error:
@@ -75,7 +75,7 @@ def _fault(channel: "Channel") -> InputError | None:
     return None
 
 
-def _report(name: str, file: "SignalFile", faults: dict["Channel", InputError]) -> dict[str, Any]:
+def _report(name: str, file: SignalFile, faults: dict[Channel, InputError]) -> dict[str, Any]:
     rate, channels = file.sample_rate, []
     for channel in file.channels:
         entry: dict[str, Any] = {"name": channel.name, "samples": channel.samples, "rms": _rms(channel)}
@@ -87,7 +87,7 @@ def _report(name: str, file: "SignalFile", faults: dict["Channel", InputError]) 
     return {"file": name, "sample_rate": rate, "channels": channels}
 
 
-def _rms(channel: "Channel") -> float | None:
+def _rms(channel: Channel) -> float | None:
     try:
         return channel.levels.rms
     except InputError:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from jaxfault.diagnosis.classifier import FaultClassifier
 
 
-def load_model(path: Path) -> "FaultClassifier":
+def load_model(path: Path) -> FaultClassifier:
     with nullcontext() if {"jax", "pandas"} & sys.modules.keys() else _quick_imports():
         from jaxfault.diagnosis.classifier import FaultClassifier
     return FaultClassifier.load(path)

@@ -63,7 +63,7 @@ def execute(arguments: argparse.Namespace) -> int:
     return 2 if problems else 0
 
 
-def print_verdicts(verdicts: Sequence["Verdict"], *, steps: bool = False) -> None:
+def print_verdicts(verdicts: Sequence[Verdict], *, steps: bool = False) -> None:
     """The table, then the timeline of each recording that changes, or of all with `steps`."""
     from jaxfault.cli.tables import print_table
 
@@ -81,24 +81,24 @@ def print_verdicts(verdicts: Sequence["Verdict"], *, steps: bool = False) -> Non
         print("", *notes, sep="\n")
 
 
-def _most_telling(verdict: "Verdict") -> list["Finding"]:
+def _most_telling(verdict: Verdict) -> list[Finding]:
     """The spans that decided the verdict come first, then the longest."""
     ranked = sorted(verdict.timeline, key=lambda row: (not verdict.rests_on(row), row.start - row.end))
     return sorted(ranked[:MOST_CHANGES], key=lambda row: row.start)
 
 
-def _cells(finding: "Finding") -> list[str]:
+def _cells(finding: Finding) -> list[str]:
     return [finding.verdict, *finding.figures.values()]
 
 
-def _notes(findings: Sequence["Finding"]) -> Iterator[str]:
+def _notes(findings: Sequence[Finding]) -> Iterator[str]:
     if any(finding.unknown and finding.label is not None for finding in findings):
         yield "UNKNOWN: unlike every training class (novelty above 1). A new fault, or a new speed, load or mounting."
     if any(finding.level_flagged and finding.level for finding in findings):
         yield "LOUD, QUIET: the RMS is far from that class's in training. Check the machine, or the unit and the gain."
 
 
-def _entry(verdict: "Verdict") -> dict[str, Any]:
+def _entry(verdict: Verdict) -> dict[str, Any]:
     whole = verdict.whole
     return {
         "file": verdict.name,
@@ -110,11 +110,11 @@ def _entry(verdict: "Verdict") -> dict[str, Any]:
     }
 
 
-def _fields(finding: "Finding") -> dict[str, Any]:
+def _fields(finding: Finding) -> dict[str, Any]:
     return {name: getattr(finding, name) for name in COLUMNS}
 
 
-def _print_csv(verdicts: Sequence["Verdict"], *, steps: bool) -> None:
+def _print_csv(verdicts: Sequence[Verdict], *, steps: bool) -> None:
     from jaxfault.evaluation.spreadsheets import write_csv
 
     if steps:

@@ -77,7 +77,7 @@ class JaxfaultRecordings(tfds.core.GeneratorBasedBuilder):
                 f"what was downloaded is not {self.public.name} ({cause}); try again later, or {self.public.by_hand}"
             ) from error
 
-    def _example_writer(self) -> "ColumnWriter":
+    def _example_writer(self) -> ColumnWriter:
         return ColumnWriter(self.info.features)
 
 

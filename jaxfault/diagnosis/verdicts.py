@@ -41,7 +41,7 @@ class Verdict:
         return span.label == self.whole.label
 
 
-def judge(classifier: "FaultClassifier", recording: Recording, *, step: float | None = None) -> Verdict:
+def judge(classifier: FaultClassifier, recording: Recording, *, step: float | None = None) -> Verdict:
     """Diagnose a recording a stretch at a time. The timeline has a row every `step` seconds, or at every change."""
     shortest = fewest_samples(recording, classifier.shortest_signal, classifier.sample_rate)
     rows = _steps(recording, step, shortest) if step else [(0, len(recording.signal))]
@@ -91,7 +91,7 @@ def _stretches(span: Span, length: int) -> list[Span]:
     return list(pairwise(edges.tolist()))
 
 
-def _findings(classifier: "FaultClassifier", recording: Recording, spans: Sequence[Span]) -> Iterator[Finding]:
+def _findings(classifier: FaultClassifier, recording: Recording, spans: Sequence[Span]) -> Iterator[Finding]:
     """Resample only a few stretches at a time, so that memory holds the recording and little more."""
     rate = recording.sample_rate
     for first in range(0, len(spans), STRETCHES_AT_ONCE):

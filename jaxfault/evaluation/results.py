@@ -4,7 +4,7 @@ import json
 import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -75,7 +75,7 @@ class Trial:
             np.savez_compressed(draft, allow_pickle=False, record=np.bytes_(json.dumps(record)), **arrays)
 
     @classmethod
-    def load(cls, path: Path) -> "Trial":
+    def load(cls, path: Path) -> Self:
         try:
             with np.load(path) as archive:
                 values = dict(archive)

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from jaxtyping import Complex, Float
@@ -22,7 +23,7 @@ class Morlet:
     centre: float
 
     @classmethod
-    def named(cls, name: str) -> "Morlet":
+    def named(cls, name: str) -> Self:
         match = re.fullmatch(r"cmor(\d*\.?\d+)-(\d*\.?\d+)", str(name).lower())
         if not match or not float(match[1]) or not float(match[2]):
             raise InputError(f"wavelet {name!r} is not a complex Morlet; name one as cmorB-C, such as cmor1.5-1.0")

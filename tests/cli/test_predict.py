@@ -25,6 +25,11 @@ def predict(command, plant_model, tmp_path):
     return run
 
 
+def test_a_mistyped_command_gets_a_suggestion(command):
+    status, _, err = command("predcit")
+    assert status == 2 and "meant 'predict'" in err
+
+
 def joined(*parts):
     return np.concatenate([np.tile(vibration(fault, 20), seconds) for fault, seconds in parts])
 
