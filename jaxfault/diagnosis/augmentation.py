@@ -35,7 +35,7 @@ class Augmentation:
         self, signals: Sequence[np.ndarray], speeds: np.ndarray, length: int, random: np.random.Generator
     ) -> Iterator[Float[np.ndarray, " length"]]:
         """A window at each of `speeds`, from `signals` in turn."""
-        order = random.permutation(len(signals))
+        order = random.permutation(len(signals)).tolist()
         for turn, octaves in enumerate(speeds):
             signal, ratio = signals[order[turn % len(signals)]], 2**octaves
             if octaves:

@@ -63,7 +63,7 @@ class AutoModel:
         for length, discriminant in self.discriminants.items():
             fitting = np.flatnonzero(lengths >= length)
             for start in range(0, len(fitting), ROWS_AT_ONCE):
-                rows = fitting[start : start + ROWS_AT_ONCE]
+                rows = fitting[start : start + ROWS_AT_ONCE].tolist()
                 described = features.of_signals(self.groups, [signals[row] for row in rows], length)
                 total[rows] += discriminant.logits(described)
         return total / (lengths[:, None] >= list(self.discriminants)).sum(1, keepdims=True)

@@ -20,7 +20,7 @@ def masked(
 ) -> Float[np.ndarray, "2 n size size"]:
     """The images with their hottest area blanked to their median, and with the same shape blanked somewhere random."""
     hottest = heat > np.quantile(heat, 1 - MASKED_SHARE, axis=(1, 2), keepdims=True)
-    random = np.stack([np.roll(area, rng.integers(len(area), size=2), (0, 1)) for area in hottest])
+    random = np.stack([np.roll(area, rng.integers(len(area), size=2).tolist(), (0, 1)) for area in hottest])
     return np.where(np.stack([hottest, random]), np.median(images, axis=(1, 2), keepdims=True), images)
 
 
