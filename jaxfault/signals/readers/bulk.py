@@ -47,7 +47,8 @@ def parse_regular(
     cuts = {content.find(b"\n", cut, end) + 1 or end for cut in range(start + _STRETCH_BYTES, end, _STRETCH_BYTES)}
     stretches = [np.frombuffer(content, np.uint8, b - a, a) for a, b in pairwise(sorted({start, *cuts, end}))]
     # With the lines counted first, each stretch goes straight to its place, and Arrow never holds the whole table.
-    firsts = [0, *accumulate(int(np.count_nonzero(text[:-1] == ord("\n"))) + 1 for text in stretches)]
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        firsts = [0, *accumulate(pool.map(lambda text: int(np.count_nonzero(text[:-1] == ord("\n"))) + 1, stretches))]
     columns, blank = {int(name): np.empty(firsts[-1]) for name in types}, np.zeros(firsts[-1], bool)
 
     def parse(text: np.ndarray, first: int, last: int) -> None:
