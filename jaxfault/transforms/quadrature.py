@@ -1,7 +1,7 @@
 """The scalogram's plan, made on the host: where each row's modulus is sampled, and with which weights it is averaged.
 
 A wavelet's modulus changes no faster than its envelope, so a few well-placed nodes give its mean over a span. A span is
-cut into cells a few envelope deviations wide. One matrix product then turns the patch of signal around each cell into
+cut into cells a few envelope deviations wide. Matrix products then turn the patch of signal around each cell into
 the coefficients at its nodes, for a whole band of rows. Rows that are slow beside the span read a smoothed, coarser
 copy of the signal, which keeps their patches short.
 """
@@ -10,7 +10,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Complex, Float, Int
 
 from jaxfault.transforms.morlet import Morlet
 
@@ -39,7 +39,8 @@ class Band:
     rows: Int[np.ndarray, " rows"]
     points_per_span: float | None
     starts: Int[np.ndarray, " patches"]
-    filters: Float[np.ndarray, "2 nodes rows columns_per_patch taps"]
+    length: int  # Of a patch.
+    filters: Float[np.ndarray, "even_odd real_imaginary pairs rows taps"]
     weights: Float[np.ndarray, "patches columns_per_patch nodes"]
 
 
@@ -112,8 +113,8 @@ def _band(
     count = max(math.ceil(extent / (NODE_SPACING * spreads.min())), 1 if grid or len(used) == 1 else 2)
     if not grid and count >= len(samples) - 1:
         nodes = samples + 0.5
-    else:
-        nodes = (np.polynomial.legendre.leggauss(count)[0] + 1) / 2 * extent
+    else:  # Centred on a sample or between two, so that a patch is symmetric about them.
+        nodes = (np.polynomial.legendre.leggauss(count)[0] * extent + (extent if grid else round(extent))) / 2
     weights = np.einsum("ps,psn->pn", shares, _lagrange(nodes, times)).astype(np.float32)[phase_of_cell]
 
     step = grid.step if grid else 1.0
@@ -121,14 +122,23 @@ def _band(
     # A grid repeats with each span, so one longer patch serves several columns. Gathering costs more than multiplying.
     shared = int(np.clip(reach / span / 2, 1, min(columns, MOST_COLUMNS_PER_PATCH))) if grid else 1
     shared = MOST_COLUMNS_PER_PATCH if 0 < points < 1 else shared
-    instants = nodes[:, None] + span * np.arange(shared)
-    offsets = np.arange(math.floor((instants.min() - reach) / step), math.ceil((instants.max() + reach) / step))
-    lags = offsets * step + (0 if grid else 0.5) - instants[..., None]
-    taps = np.moveaxis(morlet.taps(frequencies, lags, blur=step if grid else 0.0), -1, 1)
+    instants = (span * np.arange(shared)[:, None] + nodes).ravel()
+    places = (instants - (0 if grid else 0.5)) / step  # As fractional indices into the signal or grid.
+    first = round(places[0] - reach / step)
+    offsets = np.arange(first, round(places[0] + places[-1]) - first + 1)
+    lags = (offsets - places[: -(-len(places) // 2), None]) * step
+    filters = _folded(morlet.taps(frequencies, lags, blur=step if grid else 0.0).swapaxes(1, 2))
     starts = (np.arange(0, columns, shared) * points + grid.margin if grid else anchors) + offsets[0]
     weights = np.pad(weights, ((0, -len(weights) % shared), (0, 0))).reshape(len(starts), shared, -1)
-    filters = np.stack([taps.real, taps.imag]).astype(np.float32)
-    return Band(rows, points or None, starts.astype(np.int32), filters, weights)
+    return Band(rows, points or None, starts.astype(np.int32), len(offsets), filters, weights)
+
+
+def _folded(taps: Complex[np.ndarray, "*filters length"]) -> Float[np.ndarray, "2 2 *filters taps"]:
+    """The first half of the even and odd parts of `taps`, each as its real and imaginary parts."""
+    length = taps.shape[-1]
+    parts = np.stack([taps + taps[..., ::-1], taps - taps[..., ::-1]])[..., : -(-length // 2)] / 2
+    parts[..., -1] /= 1 + length % 2  # Folding a patch adds a middle sample to itself.
+    return np.stack([parts.real, parts.imag], 1).astype(np.float32)
 
 
 def _lagrange(nodes: Float[np.ndarray, " nodes"], times: Float[np.ndarray, "*times"]) -> np.ndarray:

@@ -84,18 +84,17 @@ def _transform(
 
 
 def _rows(band: Band, source: Float[Array, "batch time"], columns: int) -> Float[Array, "batch rows columns"]:
-    _, nodes, rows, shared, taps = band.filters.shape
-    padded, lead = _padded(source, band.starts, taps)
+    rows, (_, shared, nodes) = len(band.rows), band.weights.shape
+    padded, lead = _padded(source, band.starts, band.length)
 
     def pool(part: tuple[Array, Array]) -> Float[Array, "blocks shared batch rows"]:
         starts, weights = part
-        patches = _patches(padded, starts, taps)
-        products = jnp.einsum("ft,pt->fp", band.filters.reshape(-1, taps), patches, precision="highest")
-        real, imaginary = products.reshape(2, nodes, rows, shared, len(source), *starts.shape)
-        weights = weights.transpose(3, 2, 0, 1)[:, None, :, None]
-        # The tiny term keeps the gradient finite in silence. Unrolled, the sum fuses into one pass.
-        pooled = sum(weights[node] * jnp.sqrt(real[node] ** 2 + imaginary[node] ** 2 + 1e-30) for node in range(nodes))
-        return jnp.sum(pooled, -1).T.swapaxes(1, 2)
+        moduli = _moduli(band, _patches(padded, starts, band.length))
+        moduli = moduli.reshape(shared, nodes, rows, len(source), *starts.shape)
+        weights = weights.transpose(2, 3, 0, 1)[:, :, None, None]
+        # Unrolled, the sum fuses into one pass, which vectorises only if the transposition stays out of it.
+        pooled = jnp.sum(sum(weights[:, node] * moduli[:, node] for node in range(nodes)), -1)
+        return lax.optimization_barrier(pooled).transpose(3, 0, 2, 1)
 
     # A block is one column's cells, or the columns that share a patch.
     blocks = -(-columns // shared)
@@ -104,8 +103,22 @@ def _rows(band: Band, source: Float[Array, "batch time"], columns: int) -> Float
     return pooled.transpose(2, 3, 0, 1).reshape(len(source), rows, -1)[..., :columns]
 
 
+def _moduli(band: Band, patches: Float[Array, "patches length"]) -> Float[Array, "instants rows patches"]:
+    """A patch's even and odd parts give the coefficients at an instant and its mirror image, in half the products."""
+    _, _, pairs, rows, taps = band.filters.shape
+    patches = lax.optimization_barrier(patches)  # Or they are gathered once for each part.
+    early, late = patches[:, :taps], patches[:, ::-1][:, :taps]
+    even, odd = (
+        jnp.einsum("ft,pt->fp", filters.reshape(-1, taps), part, precision="highest").reshape(2, pairs, rows, -1)
+        for filters, part in zip(band.filters, (early + late, early - late), strict=True)
+    )
+    # The tiny term keeps the gradient finite in silence.
+    before, after = (jnp.sqrt(real**2 + imaginary**2 + 1e-30) for real, imaginary in (even + odd, even - odd))
+    return jnp.concatenate([before, after[: band.weights[0].size - pairs][::-1]])  # A middle instant is its own mirror.
+
+
 def _floats_per_patch(band: Band) -> int:
-    return band.filters[..., 0].size + band.filters.shape[-1]
+    return band.filters[..., 0].size + band.length
 
 
 def _padded(signals: Array, starts: np.ndarray, taps: int) -> tuple[Array, int]:
