@@ -1,4 +1,5 @@
 import datetime
+from unittest.mock import Mock
 
 import numpy as np
 import openpyxl
@@ -13,10 +14,11 @@ RATE = 25_600
 VALUES = np.random.default_rng(0).normal(size=600).round(5)
 
 
-@pytest.fixture(params=["by cell", "by Arrow"], autouse=True)
+@pytest.fixture(params=["by cell", "by Arrow", "in place"], autouse=True)
 def parser(request, monkeypatch):
     """Small and large files take different parsers, which must agree."""
-    if request.param == "by Arrow":
+    monkeypatch.setattr(bulk, "_FEWEST_FOR_CASTING", 0 if request.param == "in place" else np.inf)
+    if request.param != "by cell":
         monkeypatch.setattr(delimited, "_SMALL_BYTES", 0)
         monkeypatch.setattr(delimited, "HEAD_BYTES", 4000)
         monkeypatch.setattr(bulk, "_STRETCH_BYTES", 1000)
@@ -52,6 +54,7 @@ SAME = {
     "no header": table(""),
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "quoted decimal commas": table("time,accel", '"{t:.7f}";"{x}"').replace(".", ",").replace(";", ","),
+    "CRLF and signs": table("time,accel\r", "{t:.7e},{x:+.5f}\r"),
     "tabs": CLEAN.replace(",", "\t"),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "trailing tab": CLEAN.replace(",", "\t").replace("\n", "\t\r\n"),
@@ -105,6 +108,8 @@ def test_ways_of_saving_give_the_same_recording(tmp_path, form):
 REFUSED = {
     "NaN": (with_row(40, [f"{40 / RATE:.7f},NaN"]), "'accel' has a gap at row 42"),
     "empty cell": (with_row(40, ["", f"{40 / RATE:.7f},"]), "gap at row 43"),
+    "stray byte": (with_row(400, [f"{400 / RATE:.7f},1µ"]).encode("cp1252"), "gap at row 402"),
+    "cell moved down": (with_row(400, [f"{400 / RATE:.7f}", f"0.5,{401 / RATE:.7f},0.5"]), "row 402 has 1 of 2"),
     "error in the first row": (with_row(0, ["0.0,#DIV/0!"]), "gap at row 2"),
     "missing from one column": (with_row(40, ['""'], "fs=1000\naccel", "{x}"), "gap at row 43"),
     "lost row": (with_row(300, []), "uneven.*row 302"),
@@ -162,6 +167,14 @@ def test_a_large_regular_table_is_not_read_cell_by_cell(tmp_path, monkeypatch):
     for form in ("{x},{x}", "{x};{x};\r", "  {x:9.5f}  {x:9.5f} ", "{x}\n"):
         file = read_file(saved(tmp_path, "Pump\n" + table("", form) * 40 + "\nEnd\n"))
         np.testing.assert_array_equal(file.channels[-1].signal(), np.tile(VALUES, 40).astype(np.float32))
+
+
+@pytest.mark.parametrize("form", ["clean", "CRLF and signs", "aligned", "text column"])
+def test_bare_numbers_are_not_copied_by_arrows_reader(tmp_path, monkeypatch, form):
+    monkeypatch.setattr(bulk, "_FEWEST_FOR_CASTING", 0)
+    monkeypatch.setattr(bulk.csv, "read_csv", reader := Mock(wraps=bulk.csv.read_csv))
+    np.testing.assert_array_equal(read_signal(saved(tmp_path, SAME[form])).signal, VALUES.astype(np.float32))
+    assert reader.call_count <= 1  # The last stretch may stop short of a line end.
 
 
 def test_a_given_rate_is_checked_within_the_rounding_of_the_times(tmp_path):

@@ -1,6 +1,6 @@
 """The fast way through a large text table: Arrow parses stretches of it in parallel, if every row is regular."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate, pairwise
 
@@ -15,6 +15,7 @@ from jaxfault.signals.readers.layout import Layout
 from jaxfault.signals.readers.text import HEAD_BYTES, TAIL_BYTES, Text
 
 _STRETCH_BYTES = 1 << 21
+_FEWEST_FOR_CASTING = 8  # Stretches. With fewer, Arrow's casts take longer to import than they save.
 
 
 def parse_regular(
@@ -50,9 +51,17 @@ def parse_regular(
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         firsts = [0, *accumulate(pool.map(lambda text: int(np.count_nonzero(text[:-1] == ord("\n"))) + 1, stretches))]
     columns, blank = {int(name): np.empty(firsts[-1]) for name in types}, np.zeros(firsts[-1], bool)
+    numeric = dialect.decimal == "." and all(layout.kinds[index] is Kind.NUMBER for index in columns)
+    casting = numeric and len(stretches) >= _FEWEST_FOR_CASTING
 
     def parse(text: np.ndarray, first: int, last: int) -> None:
-        table = csv.read_csv(pa.py_buffer(_single_spaced(text) if dialect.separator == BLANKS else text), *options)
+        if dialect.separator == BLANKS:
+            text = _single_spaced(text)
+        if casting and (bare := _bare_numbers(text, dialect.separator, last - first, len(names), columns)):
+            for values, numbers in zip(columns.values(), bare, strict=True):
+                values[first:last] = numbers
+            return
+        table = csv.read_csv(pa.py_buffer(text), *options)
         if len(table) != last - first:
             raise pa.ArrowInvalid("a row is not a line")
         for values, column in zip(columns.values(), table.columns, strict=True):
@@ -73,6 +82,27 @@ def parse_regular(
     return {index: values[filled] for index, values in columns.items()}, layout.start + 1 + filled
 
 
+def _bare_numbers(
+    text: np.ndarray, separator: str, rows: int, width: int, columns: Iterable[int]
+) -> list[np.ndarray] | None:
+    """Columns of full rows without quotes or padding, converted in place. Arrow's reader would first copy each cell."""
+    punctuation = (separator * (width - 1) + ("\r\n" if text[-2:].tobytes() == b"\r\n" else "\n")).encode()
+    marks = np.flatnonzero((text < ord("+")) | (text == ord(separator)))  # Blanks and quotes sort below any numeral.
+    if text[marks].tobytes() != punctuation * rows:
+        return None
+    # An Arrow array has no room between its strings, so what lies between a column's cells is a null.
+    bounds, every_other = np.empty(2 * rows, np.int32), np.full(rows // 4 + 1, 0b01010101, np.uint8)
+    numbers, starts = [], np.append(-1, marks) + 1
+    for column in columns:
+        bounds[::2], bounds[1::2] = starts[column : -1 : len(punctuation)], marks[column :: len(punctuation)]
+        cells = pa.Array.from_buffers(pa.string(), 2 * rows - 1, [*map(pa.py_buffer, (every_other, bounds, text))])
+        try:
+            numbers.append(np.frombuffer(cells.cast(pa.float64()).buffers()[1], count=len(cells))[::2])
+        except pa.ArrowInvalid:
+            return None
+    return numbers
+
+
 def _end_of_data(content: Text, dialect: Dialect, layout: Layout) -> int:
     """Where the blank lines, totals and remarks below the data begin."""
     end = len(content)
@@ -84,7 +114,7 @@ def _end_of_data(content: Text, dialect: Dialect, layout: Layout) -> int:
     return end
 
 
-def _single_spaced(text: np.ndarray) -> np.ndarray | bytes:
+def _single_spaced(text: np.ndarray) -> np.ndarray:
     """Aligned columns with one space between them and none around, which is the only form that Arrow reads."""
     # Of a run of blanks, keep the first, unless it opens the line; then drop those that close one.
     printed = text > ord(" ")
@@ -92,5 +122,5 @@ def _single_spaced(text: np.ndarray) -> np.ndarray | bytes:
     keep[1:] |= printed[:-1]
     spaced = text[keep]
     if b" \n" in spaced[:TAIL_BYTES].tobytes() or spaced[-1:].tobytes() == b" ":
-        return spaced.tobytes().replace(b" \n", b"\n").removesuffix(b" ")
+        return np.frombuffer(spaced.tobytes().replace(b" \n", b"\n").removesuffix(b" "), np.uint8)
     return spaced
