@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 
 import jax
 import psutil
+from jax.extend.core import find_top_trace
 
 from jaxfault import __version__
 from jaxfault.storage import cache_folder
@@ -20,6 +22,7 @@ from jaxfault.storage import cache_folder
 @dataclass(frozen=True)
 class Tuning:
     chunk_floats: int  # Working memory of one step of a transform.
+    scalogram_floats: int  # That of a step over short signals, whose many small operations share one core's cache.
     inference_pixels: int  # Pixels in one batch of a forward pass.
     cached_pixels: int  # Pixels in one batch of its early layers, whose maps are the largest.
     halved_pixels: float  # A forward pass over this many runs as two at once, each filling the other's idle moments.
@@ -30,6 +33,7 @@ class Tuning:
 # A CPU wants each step to stay in its cache; an accelerator wants few, large steps.
 CPU = Tuning(
     chunk_floats=2**22,
+    scalogram_floats=2**20,
     inference_pixels=2**19,
     cached_pixels=2**17,
     halved_pixels=2**19,
@@ -38,6 +42,7 @@ CPU = Tuning(
 )
 ACCELERATOR = Tuning(
     chunk_floats=2**27,
+    scalogram_floats=2**27,
     inference_pixels=2**24,
     cached_pixels=2**24,
     halved_pixels=math.inf,
@@ -46,6 +51,8 @@ ACCELERATOR = Tuning(
 )
 
 _chosen: ContextVar[Tuning | None] = ContextVar("tuning", default=None)
+with jax.core.eval_context():
+    _EagerTrace = type(find_top_trace(()))
 
 
 def tuning() -> Tuning:
@@ -62,6 +69,22 @@ def tuned_as(choice: Tuning) -> Iterator[None]:
     finally:
         _chosen.reset(token)
         jax.clear_caches()
+
+
+def is_eager() -> bool:
+    """Whether the caller is outside any jit, vmap or grad."""
+    return isinstance(find_top_trace(()), _EagerTrace)
+
+
+@cache
+def small_product_options() -> dict[str, str]:
+    """Compiler options under which a CPU's small matrix products go to Eigen, which starts them sooner than YNNPACK."""
+    options = {"xla_cpu_experimental_ynn_fusion_type": ""}
+    try:
+        jax.jit(lambda: None).lower().compile(options)
+    except jax.errors.JaxRuntimeError:  # XLA may drop an experimental option in any release.
+        return {}
+    return options
 
 
 def device_memory() -> int:

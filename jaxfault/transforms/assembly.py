@@ -12,16 +12,16 @@ import jax
 import numpy as np
 from jax import Array
 
+from jaxfault.backend import is_eager
+
 FEWEST_VALUES = 2**22  # The C library keeps the pages of smaller results for reuse.
 ALIGNMENT = 64  # JAX adopts a NumPy array without copying it only if it starts on such a boundary.
 THREADS = 4  # Some tiles are stored while others are computed.
 
 
-def worth_assembling(signals: Array | np.ndarray, values: int) -> bool:
+def worth_assembling(values: int) -> bool:
     """Whether a result of this many values is large, on a CPU, and wanted now rather than traced."""
-    if values < FEWEST_VALUES or jax.default_backend() != "cpu":
-        return False
-    return not isinstance(jax.device_put(signals), jax.core.Tracer)  # Under jit even a constant becomes a tracer.
+    return values >= FEWEST_VALUES and jax.default_backend() == "cpu" and is_eager()
 
 
 def assemble(

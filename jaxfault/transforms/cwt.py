@@ -79,7 +79,7 @@ def _transform(length: int, packed_frequencies: bytes, wavelet: str) -> Callable
         return coefficients.reshape(*signals.shape[:-1], len(responses), length)
 
     def transform(signals: Array | np.ndarray) -> Array:
-        if not worth_assembling(signals, signals.size * len(responses)):
+        if not worth_assembling(signals.size * len(responses)):
             return on_device(signals)
         flat, row_chunks = np.asarray(signals).reshape(-1, length), chunks(len(responses), max(most_rows, 4))
         gains = {rows.start: jnp.asarray(responses[rows]) for rows in row_chunks}

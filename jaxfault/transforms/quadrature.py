@@ -18,6 +18,7 @@ REACH = 3.8  # Deviations of a Gaussian kept on each side. With fewer, a DC offs
 NODE_SPACING = 0.48  # In deviations of the envelope. This sets the trade between speed and error.
 MOST_NODES = 7
 BAND_RATIO = 1.5  # Rows share a patch when their envelopes are this close in width.
+FEWEST_ROWS, FEW_RATIO = 6, 2.5  # Fewer rows don't repay a patch of their own, so they share one more widely.
 MOST_COLUMNS_PER_PATCH = 8
 PHASES = 512  # Sub-sample positions of a cell that get their own weights.
 
@@ -63,8 +64,9 @@ def plan(
     groups: list[list[int]] = []
     for row in np.argsort(spreads, kind="stable"):
         head = groups[-1][0] if groups else row
-        alike = points[row] == points[head] and nodes[row] > 0.7 * nodes[head]
-        if groups and alike and spreads[row] <= BAND_RATIO * spreads[head]:
+        ratio = spreads[row] / spreads[head]
+        alike = ratio <= BAND_RATIO and nodes[row] > 0.7 * nodes[head]
+        if groups and points[row] == points[head] and (alike or (len(groups[-1]) < FEWEST_ROWS and ratio <= FEW_RATIO)):
             groups[-1].append(row)
         else:
             groups.append([row])

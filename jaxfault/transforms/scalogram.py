@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array, lax
 from jaxtyping import ArrayLike, Float
 
+from jaxfault.backend import is_eager, small_product_options, tuning
 from jaxfault.errors import InputError
 from jaxfault.transforms.assembly import assemble, worth_assembling
 from jaxfault.transforms.chunks import as_signals, chunks, fitting, map_chunks, slices
@@ -66,19 +67,23 @@ def _transform(
         images = jnp.concatenate([_rows(band, sources[band.points_per_span], columns) for band in bands], axis=1)
         return (images if in_order else images[:, order]) * peak[..., None]
 
-    @jax.jit
-    def on_device(signals: Array) -> Array:
+    def transform_all(signals: Array) -> Array:
         if not signals.size:
             return jnp.zeros((*signals.shape[:-1], *image))
         flat = signals.reshape(-1, length).astype(jnp.float32)
-        return map_chunks(transform_chunk, flat, fitting(floats)).reshape(*signals.shape[:-1], *image)
+        images = map_chunks(transform_chunk, flat, tuning().scalogram_floats // floats)
+        return images.reshape(*signals.shape[:-1], *image)
+
+    traced, alone = jax.jit(transform_all), jax.jit(transform_all, compiler_options=small_product_options())
 
     def transform(signals: Array | np.ndarray) -> Array:
-        if not worth_assembling(signals, signals.size // length * len(order) * columns):
-            return on_device(signals)
+        if not is_eager():
+            return traced(signals)  # Only the outermost jit may take options.
+        if not worth_assembling(signals.size // length * len(order) * columns):
+            return alone(signals)
         flat = np.asarray(signals).reshape(-1, length)
         tiles = [(some,) for some in chunks(len(flat), fitting(floats))]
-        return assemble(lambda some: on_device(flat[some]), tiles, (*signals.shape[:-1], *image), np.float32)
+        return assemble(lambda some: alone(flat[some]), tiles, (*signals.shape[:-1], *image), np.float32)
 
     return transform
 
@@ -127,7 +132,10 @@ def _padded(signals: Array, starts: np.ndarray, taps: int) -> tuple[Array, int]:
     return jnp.pad(signals, ((0, 0), (lead, max(0, int(starts.max()) + taps - signals.shape[1])))), lead
 
 
-def _patches(signals: Float[Array, "batch time"], starts: ArrayLike, taps: int) -> Float[Array, "batch*starts taps"]:
-    if len(signals) == 1:  # XLA makes a slower loop of a batch of one.
-        return slices(signals[0], jnp.ravel(starts), taps)
-    return jax.vmap(slices, (0, None, None))(signals, jnp.ravel(starts), taps).reshape(-1, taps)
+def _patches(
+    signals: Float[Array, "batch time"], starts: Array | np.ndarray, taps: int
+) -> Float[Array, "batch*starts taps"]:
+    """Out of the signals laid end to end, since XLA gathers half as fast along a batch."""
+    places = np.arange(0, signals.size, signals.shape[1], dtype=np.int32)[:, None] + starts.reshape(1, -1)
+    signal, places = lax.optimization_barrier((signals.ravel(), places.ravel()))
+    return slices(signal, places, taps)
