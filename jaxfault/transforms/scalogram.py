@@ -17,6 +17,7 @@ from jaxfault.transforms.morlet import DEFAULT_WAVELET, Morlet, cycles_per_sampl
 from jaxfault.transforms.quadrature import Band, plan
 
 LARGEST_SIZE = 16_384
+STEPS_PER_TILE = 8
 _default_frequencies = lru_cache(log_frequencies)
 
 
@@ -56,6 +57,9 @@ def _transform(
     in_order = np.array_equal(order, np.arange(len(order)))
     image, floats = (len(order), columns), sum(len(band.starts) * _floats_per_patch(band) for band in bands)
 
+    def per_step() -> int:
+        return max(1, tuning().scalogram_floats // floats)
+
     def transform_chunk(signals: Array) -> Array:
         # At unit peak the squares neither overflow nor vanish.
         peak = lax.stop_gradient(jnp.abs(signals).max(-1, keepdims=True))
@@ -71,8 +75,7 @@ def _transform(
         if not signals.size:
             return jnp.zeros((*signals.shape[:-1], *image))
         flat = signals.reshape(-1, length).astype(jnp.float32)
-        images = map_chunks(transform_chunk, flat, tuning().scalogram_floats // floats)
-        return images.reshape(*signals.shape[:-1], *image)
+        return map_chunks(transform_chunk, flat, per_step()).reshape(*signals.shape[:-1], *image)
 
     traced, alone = jax.jit(transform_all), jax.jit(transform_all, compiler_options=small_product_options())
 
@@ -82,7 +85,7 @@ def _transform(
         if not worth_assembling(signals.size // length * len(order) * columns):
             return alone(signals)
         flat = np.asarray(signals).reshape(-1, length)
-        tiles = [(some,) for some in chunks(len(flat), fitting(floats))]
+        tiles = [(some,) for some in chunks(len(flat), STEPS_PER_TILE * per_step())]
         return assemble(lambda some: alone(flat[some]), tiles, (*signals.shape[:-1], *image), np.float32)
 
     return transform
