@@ -96,7 +96,7 @@ def trials(arguments):
     for seeds in trainer.groups(range(SEEDS)):
         fit(trainer, inputs, rows % CLASSES, [sides] * len(seeds), seeds)
     seconds, memory = time.perf_counter() - began, jax.devices()[0].memory_stats() or {}
-    return {"seconds": seconds, "compiling": trainer.compile_seconds, "peak_bytes": memory.get("peak_bytes_in_use")}
+    return {"seconds": seconds, "compiling": trainer.programs.seconds, "peak_bytes": memory.get("peak_bytes_in_use")}
 
 
 STAGES = {stage.__name__: stage for stage in (check, kernels, trials)}

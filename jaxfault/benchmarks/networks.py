@@ -19,7 +19,7 @@ from jaxfault.models.state import Arrays
 from jaxfault.settings.sweep import build_settings
 from jaxfault.training.learner import Learner, State
 from jaxfault.training.schemes import SCHEMES
-from jaxfault.training.trainer import Trainer, is_halved
+from jaxfault.training.trainer import Trainer, halves
 
 CLASSES = 8
 # What each job is called, and the scheme that does it.
@@ -62,15 +62,15 @@ def _measure(name: str, job: str, scheme: str, size: int, sizes: Sizes) -> Measu
         state, loss = jax.block_until_ready(trainer.epoch(state, inputs, targets, np.arange(batch)[None]))
         return loss, state.statistics
 
-    before, began = set(trainer.compiled), time.perf_counter()
+    before, began = set(trainer.programs.compiled), time.perf_counter()
     first = ours()
     cold, first = time.perf_counter() - began, _flat(first)
     peer = partial(_pytorch, name, learner, inherited, np.asarray(images), np.asarray(labels))
     times = race(ours, {"PyTorch": peer}, sizes.repeats)
-    (compiled,) = (trainer.compiled[key] for key in trainer.compiled.keys() - before)
+    (compiled,) = (code.result() for key, code in trainer.programs.compiled.items() if key not in before)
 
     expected, operations = _reference(learner, inherited, images, labels)
-    memory = peak_bytes(compiled, at_once=2 if learner.fixed_backbone and is_halved(batch, images.size) else 1)
+    memory = peak_bytes(compiled, at_once=len(halves(batch, images.size)) if learner.fixed_backbone else 1)
     case, share = f"{job}, {batch} x {size} px", operations / times["warm"] / matmul_rate(sizes.precision)
     return Measurement(
         name, case, cold, peak_bytes=memory, error=relative_error(first, expected), matmul_share=share, **times

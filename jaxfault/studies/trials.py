@@ -87,8 +87,8 @@ def _run_network(task: Task, recipe: Recipe, progress: Progress) -> None:
             logits.append(trainer.logits(fitted.arrays, noisy(snr_db), np.searchsorted(tested, test)))
         probabilities = softmax(np.stack(logits, 1))
         explanations = _explain(task, trainer, fitted.arrays, trainer.filled(seeds), probabilities[:, 0])
-        seconds = {"compile": trainer.compile_seconds - compiled, **fitted.seconds}
-        compiled = trainer.compile_seconds
+        seconds = {"compile": trainer.programs.seconds - compiled, **fitted.seconds}
+        compiled = trainer.programs.seconds
         for index, seed in enumerate(seeds):
             if seed in missing:
                 curves = {

@@ -50,6 +50,7 @@ def fit(
         np.stack([getattr(sides, side) for sides in trainer.filled(splits)]) for side in ("train", "validation", "test")
     )
     device_labels = trainer.replicated(labels.astype(np.int32))
+    trainer.expect(seeds, inputs, device_labels, train, validation, test)
     state = trainer.start(seeds)
     chosen = jax.tree.map(jnp.copy, state.weights | state.statistics) if validation.size else {}
     log: Arrays = {name: np.full((len(seeds), training.epochs), np.nan) for name in ("loss", "validation", "test")}
@@ -62,9 +63,9 @@ def fit(
 
     @contextmanager
     def clock(slot: int) -> Iterator[None]:
-        began = time.perf_counter() - trainer.compile_seconds
+        began = time.perf_counter() - trainer.programs.seconds
         yield
-        log["seconds"][slot] += time.perf_counter() - trainer.compile_seconds - began
+        log["seconds"][slot] += time.perf_counter() - trainer.programs.seconds - began
 
     def judge(arrays: Arrays, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         logits = trainer.logits(arrays, inputs, rows)

@@ -1,24 +1,23 @@
 """The one trainer: a learner's functions, vmapped over seeds, sharded over devices and compiled once."""
 
 import math
-import time
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from jax.sharding import Mesh, NamedSharding
 from jaxtyping import ArrayLike, Float, Int
 
 from jaxfault.backend import device_memory, tuning
 from jaxfault.models.state import Arrays
 from jaxfault.training.learner import Learner, State
+from jaxfault.training.programs import BY_SEED, WHOLE, Call, Programs
+from jaxfault.transforms.chunks import chunks
 
-BY_SEED, WHOLE = PartitionSpec("seed"), PartitionSpec()
 # Measured on ResNet-50, and generous for the others.
 ACTIVATION_BYTES_PER_PIXEL = 3500
 
@@ -27,11 +26,11 @@ class Trainer:
     """Arrays with a leading axis of seeds are spread over the local devices; the rest are replicated."""
 
     def __init__(self, learner: Learner, inherited: Arrays, *, seeds: int):
-        self.learner, self.compile_seconds = learner, 0.0
+        self.learner = learner
         self._mesh = Mesh(jax.local_devices()[:seeds], ("seed",))
         self._inherited = self.replicated({path: inherited[path] for path in learner.inherited})
         self.shared = {path: self._inherited[path] for path in learner.shared}
-        self.compiled: dict[Hashable, Any] = {}
+        self.programs = Programs(self._mesh)
 
     def groups(self, seeds: Sequence[int]) -> list[Sequence[int]]:
         """The seeds in groups of about equal size, each of which fits in memory and gains from being vmapped."""
@@ -54,17 +53,29 @@ class Trainer:
         return jax.device_put(arrays, NamedSharding(self._mesh, BY_SEED))
 
     def start(self, seeds: Sequence[int]) -> State:
+        return self.programs.ready(self._start_call(seeds))()
+
+    def _start_call(self, seeds: Sequence[int]) -> Call:
         start = jax.vmap(self.learner.start, (0, None))
-        return self._bind("start", start, (self.by_seed(np.array(seeds, np.int32)),), (self._inherited,))()
+        return Call("start", start, (self.by_seed(np.array(seeds, np.int32)),), (self._inherited,))
+
+    def expect(
+        self, seeds: Sequence[int], inputs: Array, labels: Array, order: np.ndarray, *judged: np.ndarray
+    ) -> None:
+        """Have XLA compile, all at once, `start`, an `epoch` in this order and the `logits` of each set of rows."""
+        state = self.programs.expect(self._start_call(seeds))
+        for call in self._step_calls((state, self._no_loss(len(seeds))), inputs, labels, order):
+            self.programs.expect(call)
+        for rows in judged:
+            if rows.size:
+                self.programs.expect(self._logit_calls(state.weights | state.statistics, inputs, rows)[0])
 
     def encode(self, images: Array | np.ndarray) -> Array:
         if not self.learner.fixed_backbone:
             return self.replicated(images)
-
-        def bind(part: slice) -> Callable[[], Array]:
-            return self._bind("encode", self.learner.encode, (), (self.shared, self.replicated(images[part])))
-
-        return self.replicated(_in_halves(bind, len(images), images.size, axis=0))
+        parts = (self.replicated(images[part]) for part in halves(len(images), images.size))
+        calls = [Call("encode", self.learner.encode, (), (self.shared, part)) for part in parts]
+        return self.replicated(self._joined(calls, len(images), axis=0))
 
     def epoch(
         self, state: State, inputs: Array, labels: Array, order: Int[np.ndarray, "seeds rows"]
@@ -74,14 +85,23 @@ class Trainer:
         Returns the new state and the summed loss. A short last batch is a step of its own size, so nothing is dropped
         or padded. The order is padded to the inputs' length, so that one compilation serves every training size.
         """
+        carry = state, self._no_loss(len(order))
+        for call in self._step_calls(carry, inputs, labels, order):
+            carry = self.programs.ready(call._replace(by_seed=(carry, *call.by_seed[1:])))()
+        return carry
+
+    def _no_loss(self, seeds: int) -> Array:
+        return self.by_seed(np.zeros(seeds, np.float32))
+
+    def _step_calls(self, carry: tuple[State, Array], inputs: Array, labels: Array, order: np.ndarray) -> list[Call]:
         size, count = self.learner.settings.training.batch_size, order.shape[1]
         padded = self.by_seed(np.pad(order.astype(np.int32), ((0, 0), (0, len(inputs) - count))))
-        carry = state, self.by_seed(np.zeros(len(order), np.float32))
+        calls = []
         for first, steps, batch in ((0, count // size, size), (count - count % size, 1, count % size)):
             if steps and batch:
                 whole = self.shared, inputs, labels, self.replicated(np.array([first, steps], np.int32))
-                carry = self._bind(("steps", batch), self.steps(batch), (carry, padded), whole, donate=True)()
-        return carry
+                calls.append(Call(("steps", batch), self.steps(batch), (carry, padded), whole, consumes_first=True))
+        return calls
 
     def steps(self, batch: int) -> Callable[..., tuple[State, Array]]:
         """The function that `epoch` compiles: `span[1]` steps of `batch` rows, from position `span[0]` in the order."""
@@ -102,15 +122,16 @@ class Trainer:
     def logits(
         self, own: Arrays, inputs: Array, rows: Int[np.ndarray, "seeds rows"]
     ) -> Float[np.ndarray, "seeds rows classes"]:
+        return np.asarray(self._joined(self._logit_calls(own, inputs, rows), rows.shape[1], axis=1))
+
+    def _logit_calls(self, own: Arrays, inputs: Array, rows: np.ndarray) -> list[Call]:
         # A forward pass already fills the device, so the seeds take turns.
         def run(own: Arrays, rows: Array, shared: Arrays, inputs: Array) -> Array:
             return _each_seed(lambda own, rows: self.learner.logits(shared | own, inputs, rows), own, rows)
 
-        def bind(part: slice) -> Callable[[], Array]:
-            return self._bind("logits", run, (own, self.by_seed(rows[:, part].astype(np.int32))), (self.shared, inputs))
-
         pixels = 0 if self.learner.fixed_backbone else rows.shape[1] * self.learner.settings.input.size**2
-        return np.asarray(_in_halves(bind, rows.shape[1], pixels, axis=1))
+        parts = (self.by_seed(rows[:, part].astype(np.int32)) for part in halves(rows.shape[1], pixels))
+        return [Call("logits", run, (own, part), (self.shared, inputs)) for part in parts]
 
     def heat(self, own: Arrays, images: ArrayLike, layer: str) -> Float[Array, "seeds images rows columns"]:
         """Zhang's heat map: the mean over channels of a layer's output, for each seed's own images."""
@@ -121,36 +142,21 @@ class Trainer:
 
             return _each_seed(one, own, images)
 
-        return self._bind(("heat", layer), run, (own, self.by_seed(images)), (self.shared,))()
+        return self.programs.ready(Call(("heat", layer), run, (own, self.by_seed(images)), (self.shared,)))()
 
-    def _bind(
-        self, name: Hashable, function: Callable, by_seed: tuple, whole: tuple, *, donate: bool = False
-    ) -> Callable[[], Any]:
-        """The function, compiled for these arguments and ready to run on them."""
-        arguments = by_seed + whole
-        key = name, *(argument.shape for argument in arguments if isinstance(argument, Array))
-        if key not in self.compiled:
-            began = time.perf_counter()
-            specs = (BY_SEED,) * len(by_seed) + (WHOLE,) * len(whole)
-            result = BY_SEED if by_seed else WHOLE
-            sharded = jax.shard_map(function, mesh=self._mesh, in_specs=specs, out_specs=result, check_vma=False)
-            self.compiled[key] = jax.jit(sharded, donate_argnums=(0,) if donate else ()).lower(*arguments).compile()
-            self.compile_seconds += time.perf_counter() - began
-        return partial(self.compiled[key], *arguments)
+    def _joined(self, calls: list[Call], count: int, *, axis: int) -> Array | np.ndarray:
+        """The result over `count` images of one call, or of the two `halves`, which run at once."""
+        runs = [self.programs.ready(call) for call in calls]
+        if len(runs) == 1:
+            return runs[0]()
+        with ThreadPoolExecutor(2) as pool:
+            first, second = pool.map(lambda run: np.asarray(run()), runs)
+        return np.concatenate([first.take(range(count // 2), axis), second], axis)
 
 
-def is_halved(images: int, pixels: int) -> bool:
-    return images > 1 and pixels >= tuning().halved_pixels
-
-
-def _in_halves(bind: Callable[[slice], Callable[[], Array]], count: int, pixels: int, axis: int) -> Array | np.ndarray:
-    """A forward pass over `count` images. The halves are equal, and overlap if they must, so one compilation serves."""
-    if not is_halved(count, pixels):
-        return bind(slice(None))()
-    half = math.ceil(count / 2)
-    with ThreadPoolExecutor(2) as pool:
-        first, second = pool.map(lambda run: np.asarray(run()), [bind(slice(half)), bind(slice(-half, None))])
-    return np.concatenate([first.take(range(count - half), axis), second], axis)
+def halves(images: int, pixels: int) -> list[slice]:
+    """The parts of a forward pass, if it is worth halving. They overlap if they must, so one compilation serves."""
+    return chunks(images, math.ceil(images / 2)) if pixels >= tuning().halved_pixels else [slice(None)]
 
 
 def _each_seed(function: Callable[[Arrays, Array], Array], own: Arrays, items: Array) -> Array:
