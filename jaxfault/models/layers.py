@@ -1,7 +1,6 @@
 """The layers that the backbones share, on (height, width, batch, channels) feature maps."""
 
 from collections.abc import Callable
-from functools import partial, reduce
 
 import jax
 import jax.numpy as jnp
@@ -120,38 +119,3 @@ def in_small_batches(layers: Callable[[Images], Maps], images: Images) -> Maps:
     """Run a network's early layers on few images at a time. Its late layers, with large kernels, prefer many."""
     most = tuning().cached_pixels // images[0].size
     return map_chunks(lambda images: layers(images).transpose(2, 0, 1, 3), images, most).transpose(1, 2, 0, 3)
-
-
-@partial(jax.jit, static_argnames=("size", "padding"))
-def max_pool(maps: Maps, *, size: int, padding: int = 0) -> Maps:
-    """The maximum over windows of size x size, at stride 2."""
-    margins = ((padding, padding), (padding, padding), (0, 0), (0, 0))
-    if tuning().native_convolution:
-        return lax.reduce_window(maps, -jnp.inf, lax.max, (size, size, 1, 1), (2, 2, 1, 1), margins)
-    maps = jnp.pad(maps, margins, constant_values=-jnp.inf)
-    if size == 2:
-        rows, columns = len(maps) // 2, maps.shape[1] // 2
-        return _largest_of_four(maps[: 2 * rows, : 2 * columns].reshape(rows, 2, columns, 2, *maps.shape[2:]))
-    for axis in (0, 1):
-        last = maps.shape[axis] - size
-        shifted = [lax.slice_in_dim(maps, offset, offset + last + 1, 2, axis) for offset in range(size)]
-        maps = reduce(lambda best, other: jnp.where(other > best, other, best), shifted)
-    return maps
-
-
-@jax.custom_jvp
-def _largest_of_four(blocks: Float[Array, "rows 2 columns 2 batch channels"]) -> Maps:
-    return reduce(jnp.maximum, _corners(blocks))
-
-
-@_largest_of_four.defjvp
-def _follow_the_winner(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Maps, Maps]:
-    """As a masked sum, whose transpose is one pass. That of strided slices is padding, which XLA doesn't vectorise."""
-    largest = _largest_of_four(*primals)
-    winner = jnp.select([corner == largest for corner in _corners(*primals)], [0.0, 1.0, 2.0, 3.0])
-    won = winner[:, None, :, None] == np.arange(4, dtype=np.float32).reshape(1, 2, 1, 2, 1, 1)
-    return largest, jnp.where(won, tangents[0], 0).sum((1, 3))
-
-
-def _corners(blocks: Array) -> list[Maps]:
-    return [blocks[:, row, :, column] for row in (0, 1) for column in (0, 1)]

@@ -12,7 +12,7 @@ from jax import Array, lax
 from jaxtyping import Float
 
 from jaxfault.errors import InputError
-from jaxfault.models.convolution import product
+from jaxfault.models.products import product
 from jaxfault.models.resnet import DEPTHS, ResNet50
 from jaxfault.models.vgg import SMALL_CNN_WIDTHS, VGG16_WIDTHS, ConvolutionStack
 

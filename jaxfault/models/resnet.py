@@ -6,7 +6,8 @@ from jax import Array, lax
 from jaxtyping import Float
 
 from jaxfault.models.convolution import Maps
-from jaxfault.models.layers import BatchNorm, Convolution, Images, in_small_batches, max_pool
+from jaxfault.models.layers import BatchNorm, Convolution, Images, in_small_batches
+from jaxfault.models.pooling import max_pool
 
 DEPTHS = (3, 4, 6, 3)
 EARLY_BLOCKS = sum(DEPTHS[:2])

@@ -10,7 +10,8 @@ from jax import Array
 from jaxtyping import Float
 
 from jaxfault.models.convolution import Maps
-from jaxfault.models.layers import Convolution, Images, in_small_batches, max_pool
+from jaxfault.models.layers import Convolution, Images, in_small_batches
+from jaxfault.models.pooling import max_pool
 
 VGG16_WIDTHS = ((64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512, 512))
 SMALL_CNN_WIDTHS = ((16,), (32,), (64,))

@@ -10,8 +10,10 @@ from jax import lax
 from jaxfault.backend import ACCELERATOR, tuned_as
 from jaxfault.benchmarks.reference import relative_error
 from jaxfault.models import convolution
-from jaxfault.models.layers import IMAGENET_DEVIATION, IMAGENET_MEAN, BatchNorm, Convolution, max_pool
+from jaxfault.models.layers import IMAGENET_DEVIATION, IMAGENET_MEAN, BatchNorm, Convolution
+from jaxfault.models.pooling import max_pool
 from jaxfault.models.resnet import ResNet50
+from jaxfault.models.winograd import FOURS, PAIR, STRIDED, winograd
 
 
 def plain(maps, kernel, stride):
@@ -27,7 +29,7 @@ def normal(*shape, seed=0):
 def assert_same_with_gradients(ours, theirs, *arguments):
     def both(function):
         result, pull_back = jax.vjp(function, *arguments)
-        return result, *pull_back(normal(*result.shape, seed=9))
+        return result, *pull_back(jnp.asarray(normal(*result.shape, seed=9)))
 
     for mine, expected in zip(*jax.jit(lambda: (both(ours), both(theirs)))(), strict=True):
         assert mine.shape == expected.shape
@@ -36,15 +38,10 @@ def assert_same_with_gradients(ours, theirs, *arguments):
 
 SHAPES = [(8, 8, 5, 3, 1), (7, 10, 5, 3, 1), (2, 2, 5, 3, 1), (1, 1, 5, 3, 1), (9, 8, 5, 3, 2), (7, 8, 5, 1, 2)]
 SHAPES += [(6, 6, 5, 1, 1), (13, 12, 1, 7, 2), (6, 5, 1, 3, 1), (4, 4, 5, 3, 2), (14, 14, 72, 3, 1)]
-CASES = [
-    (name, *shape)
-    for name in ("native", "patches", "narrow", "winograd", "convolve")
-    for shape in SHAPES
-    if name not in ("narrow", "winograd") or shape[-2:] == (3, 1)
-] + [("karatsuba", 2, 2, 5, 3, 1)]
 
 
-@pytest.mark.parametrize(("name", "height", "width", "channels", "size", "stride"), CASES)
+@pytest.mark.parametrize("name", ["native", "patches", "convolve"])
+@pytest.mark.parametrize(("height", "width", "channels", "size", "stride"), SHAPES)
 def test_every_lowering_matches_lax_conv(name, height, width, channels, size, stride):
     assert_same_with_gradients(
         lambda maps, kernel: getattr(convolution, name)(maps, kernel, stride),
@@ -54,10 +51,19 @@ def test_every_lowering_matches_lax_conv(name, height, width, channels, size, st
     )
 
 
+TILED = [(algorithm, size) for algorithm in (FOURS, STRIDED) for size in ((8, 4), (7, 10), (9, 1))]
+
+
+@pytest.mark.parametrize(("algorithm", "size"), [*TILED, (PAIR, (2, 2)), (PAIR, (1, 2))])
+def test_every_fast_algorithm_matches_lax_conv(algorithm, size):
+    ours, theirs = partial(winograd, algorithm=algorithm), partial(plain, stride=algorithm.stride)
+    assert_same_with_gradients(ours, theirs, normal(*size, 3, 5), normal(3, 3, 5, 4, seed=1))
+
+
 @pytest.mark.parametrize("kernel_axis", [0, None])
-def test_narrow_convolutions_of_vmapped_seeds(kernel_axis):
-    kernels = normal(2, 3, 3, 5, 4, seed=1)
-    ours, theirs = (jax.vmap(partial(way, stride=1), (0, kernel_axis)) for way in (convolution.convolve, plain))
+def test_fast_convolutions_of_vmapped_seeds(kernel_axis):
+    kernels, ways = normal(2, 3, 3, 5, 4, seed=1), (partial(winograd, algorithm=FOURS), partial(plain, stride=1))
+    ours, theirs = (jax.vmap(way, (0, kernel_axis)) for way in ways)
     assert_same_with_gradients(ours, theirs, normal(2, 6, 7, 3, 5), kernels if kernel_axis == 0 else kernels[0])
 
 
@@ -78,8 +84,8 @@ def test_max_pool_matches_reduce_window(size, padding):
 
 
 def test_tied_pixels_share_one_gradient():
-    gradient = jax.grad(lambda maps: max_pool(maps, size=2).sum())(np.ones((2, 2, 1, 1), np.float32))
-    assert gradient.ravel().tolist() == [1, 0, 0, 0]
+    gradient = jax.grad(lambda maps: max_pool(maps, size=2).sum())(np.float32([0, 1, 1, 1]).reshape(2, 2, 1, 1))
+    assert gradient.ravel().tolist() == [0, 1, 0, 0]
 
 
 def test_batch_norm_matches_the_formula():
