@@ -12,7 +12,7 @@ from jax import Array, lax
 from jaxtyping import Float
 
 from jaxfault.backend import tuning
-from jaxfault.models.products import product, transposed
+from jaxfault.models.products import product
 from jaxfault.models.strides import every
 from jaxfault.models.winograd import FOURS, PAIR, STRIDED, Algorithm, winograd
 
@@ -57,9 +57,8 @@ def patches(maps: Maps, kernel: Kernel, stride: int) -> Maps:
         by_column = jnp.stack([every(maps[..., 0], 1, place, stride, width) for place in places])
         by_column = lax.optimization_barrier(by_column)  # Fused, the two copies become one that doesn't vectorise.
         columns = jnp.stack([every(by_column, 1, place, stride, height) for place in places])
-        rows = transposed(columns.reshape(size * size, -1))
-    else:
-        by_row = [every(maps, 0, place, stride, height) for place in places]
-        shifted = [every(row, 1, place, stride, width) for row in by_row for place in places]
-        rows = jnp.concatenate(shifted, -1).reshape(-1, size * size * inputs)
-    return product(rows, kernel.reshape(-1, outputs)).reshape(height, width, -1, outputs)
+        columns = lax.optimization_barrier(columns).reshape(size * size, -1)
+        return jnp.einsum("tp,to->po", columns, kernel.reshape(-1, outputs)).reshape(height, width, -1, outputs)
+    by_row = [every(maps, 0, place, stride, height) for place in places]
+    rows = jnp.concatenate([every(row, 1, place, stride, width) for row in by_row for place in places], -1)
+    return product(rows.reshape(-1, size * size * inputs), kernel.reshape(-1, outputs)).reshape(*rows.shape[:3], -1)

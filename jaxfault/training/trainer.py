@@ -105,17 +105,19 @@ class Trainer:
 
     def steps(self, batch: int) -> Callable[..., tuple[State, Array]]:
         """The function that `epoch` compiles: `span[1]` steps of `batch` rows, from position `span[0]` in the order."""
-        step = jax.vmap(self.learner.step, (0, None, 0, 0))
 
         def run(
             carry: tuple[State, Array], order: Array, shared: Arrays, inputs: Array, labels: Array, span: Array
         ) -> Any:
-            def advance(index: Array, carry: tuple[State, Array]) -> tuple[State, Array]:
-                rows = lax.dynamic_slice_in_dim(order, span[0] + index * batch, batch, axis=1)
-                state, loss = step(carry[0], shared, inputs[rows], labels[rows])
-                return state, carry[1] + loss * batch
+            def train(carry: tuple[State, Array], order: Array) -> tuple[State, Array]:
+                def advance(index: Array, carry: tuple[State, Array]) -> tuple[State, Array]:
+                    rows = lax.dynamic_slice_in_dim(order, span[0] + index * batch, batch)
+                    state, loss = self.learner.step(carry[0], shared, inputs[rows], labels[rows])
+                    return state, carry[1] + loss * batch
 
-            return lax.fori_loop(0, span[1], advance, carry)
+                return lax.fori_loop(0, span[1], advance, carry)
+
+            return _each_seed(train, carry, order, together=True)
 
         return run
 
@@ -159,7 +161,9 @@ def halves(images: int, pixels: int) -> list[slice]:
     return chunks(images, math.ceil(images / 2)) if pixels >= tuning().halved_pixels else [slice(None)]
 
 
-def _each_seed(function: Callable[[Arrays, Array], Array], own: Arrays, items: Array) -> Array:
-    if len(items) == 1:  # Spares the loop's copy of the weights.
-        return function(*jax.tree.map(lambda array: array[0], (own, items)))[None]
-    return lax.map(lambda pair: function(*pair), (own, items))
+def _each_seed(function: Callable[[Any, Array], Any], own: Any, items: Array, *, together: bool = False) -> Any:
+    """Map over the seeds, all at once or in turn. A lone seed needs neither, which spares copies and tracing."""
+    if len(items) == 1:
+        result = function(*jax.tree.map(lambda array: lax.squeeze(array, [0]), (own, items)))
+        return jax.tree.map(lambda array: lax.expand_dims(array, [0]), result)
+    return jax.vmap(function)(own, items) if together else lax.map(lambda pair: function(*pair), (own, items))
