@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import product
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jaxtyping import ArrayLike, Complex, Float
+from jaxtyping import ArrayLike, Complex, Float, Int
 
 from jaxfault.transforms.assembly import assemble, worth_assembling
 from jaxfault.transforms.chunks import as_signals, chunks, fitting, map_chunks, slices
@@ -42,52 +42,72 @@ def cwt(
 @lru_cache(maxsize=32)
 def _transform(length: int, packed_frequencies: bytes, wavelet: str) -> Callable[[Array | np.ndarray], Array]:
     frequencies, morlet = np.frombuffer(packed_frequencies), Morlet.named(wavelet)
-    reach = min(math.ceil(REACH * morlet.spread(frequencies).max()), length - 1)
-    block = _fast_length(max(SHORTEST_BLOCK, 8 * reach))
-    if length + reach <= block:  # One block does, and the zeros after the signal wrap round to precede it.
-        block, hop, lead = _fast_length(length + reach), length, 0
-    else:
-        blocks = math.ceil(length / (block - 2 * reach))
-        block = _fast_length(math.ceil(length / blocks) + 2 * reach)
-        hop, lead = block - 2 * reach, reach
-    starts = np.arange(0, length, hop, dtype=np.int32)
+    reaches = np.minimum(np.ceil(REACH * morlet.spread(frequencies)), length - 1).astype(int)
+    banks = [_Bank(length, morlet, frequencies, rows, int(reaches[rows].max())) for rows in _runs(length, reaches)]
+    most_signals = fitting(sum(bank.floats_per_row * len(bank.responses) for bank in banks))
 
-    lags = np.arange(-reach, reach + 1)
-    kernels = np.zeros((len(frequencies), block), np.complex128)
-    kernels[:, -lags] = morlet.taps(frequencies, lags).T
-    responses = np.fft.fft(kernels).real.astype(np.float32)  # Real, since the taps are conjugate-symmetric.
-
-    floats_per_row = 4 * len(starts) * block
-    most_signals, most_rows = fitting(floats_per_row * len(responses)), fitting(floats_per_row)
-
-    def transform_one(signal: Array, responses: ArrayLike) -> Array:
-        spectra = jnp.fft.fft(slices(jnp.pad(signal.astype(jnp.float32), (lead, block)), starts, block))
-
-        def transform_rows(rows: Array) -> Array:
-            gains = rows[:, None]
-            blocks = jnp.fft.ifft(jax.lax.complex(spectra.real * gains, spectra.imag * gains))
-            return blocks[..., lead : lead + hop].reshape(len(rows), -1)[:, :length]
-
-        return map_chunks(transform_rows, responses, most_rows)
-
-    transform_tile = jax.jit(jax.vmap(transform_one, (0, None)))
+    def transform_chunk(signals: Array) -> Array:
+        return jnp.concatenate([bank.apply(signals, bank.responses) for bank in banks], 1)
 
     @jax.jit
     def on_device(signals: Array) -> Array:
-        flat = signals.reshape(-1, length)
-        coefficients = map_chunks(lambda some: transform_tile(some, responses), flat, most_signals)
-        return coefficients.reshape(*signals.shape[:-1], len(responses), length)
+        coefficients = map_chunks(transform_chunk, signals.reshape(-1, length), most_signals)
+        return coefficients.reshape(*signals.shape[:-1], len(frequencies), length)
 
     def transform(signals: Array | np.ndarray) -> Array:
-        if not worth_assembling(signals.size * len(responses)):
+        if not worth_assembling(signals.size * len(frequencies)):
             return on_device(signals)
-        flat, row_chunks = np.asarray(signals).reshape(-1, length), chunks(len(responses), max(most_rows, 4))
-        gains = {rows.start: jnp.asarray(responses[rows]) for rows in row_chunks}
-        tiles = product(chunks(len(flat), most_signals), row_chunks)
-        shape = (*signals.shape[:-1], len(responses), length)
-        return assemble(lambda some, rows: transform_tile(flat[some], gains[rows.start]), tiles, shape, np.complex64)
+        flat, parts = np.asarray(signals).reshape(-1, length), {}
+        for bank in banks:
+            for rows in chunks(len(bank.responses), max(fitting(bank.floats_per_row), 4)):
+                place = slice(bank.first_row + rows.start, bank.first_row + rows.stop)
+                parts[place] = partial(bank.apply, responses=jnp.asarray(bank.responses[rows]))
+        tiles, shape = product(chunks(len(flat), most_signals), parts), (*signals.shape[:-1], len(frequencies), length)
+        return assemble(lambda some, rows: parts[rows](flat[some]), tiles, shape, np.complex64)
 
     return transform
+
+
+def _runs(length: int, reaches: Int[np.ndarray, " rows"]) -> list[slice]:
+    """The rows whole, or cut in two if short wavelets then gain enough from a shorter FFT."""
+    before, after = np.maximum.accumulate(reaches), np.maximum.accumulate(reaches[::-1])[::-1]
+
+    def cost(cut: int) -> int:
+        return cut * _fast_length(length + before[cut - 1]) + (len(reaches) - cut) * _fast_length(length + after[cut])
+
+    cut = min(range(len(reaches)), key=cost)
+    worth_it = length < SHORTEST_BLOCK and cost(cut) < 0.9 * cost(0)
+    return [slice(0, cut), slice(cut, None)] if worth_it else [slice(0, None)]
+
+
+class _Bank:
+    """A run of rows that share the blocks of signal, and so their FFTs."""
+
+    def __init__(self, length: int, morlet: Morlet, frequencies: np.ndarray, rows: slice, reach: int):
+        block = _fast_length(max(SHORTEST_BLOCK, 8 * reach))
+        if length + reach <= block:  # One block does, and the zeros after the signal wrap round to precede it.
+            block, hop, lead = _fast_length(length + reach), length, 0
+        else:
+            blocks = math.ceil(length / (block - 2 * reach))
+            block = _fast_length(math.ceil(length / blocks) + 2 * reach)
+            hop, lead = block - 2 * reach, reach
+        starts, lags = np.arange(0, length, hop, dtype=np.int32), np.arange(-reach, reach + 1)
+        kernels = np.zeros((len(frequencies[rows]), block), np.complex128)
+        kernels[:, -lags] = morlet.taps(frequencies[rows], lags).T
+        self.responses = np.fft.fft(kernels).real.astype(np.float32)  # Real, since the taps are conjugate-symmetric.
+        self.first_row, self.floats_per_row = rows.start, 4 * len(starts) * block
+
+        def transform_one(signal: Array, responses: ArrayLike) -> Array:
+            spectra = jnp.fft.fft(slices(jnp.pad(signal.astype(jnp.float32), (lead, block)), starts, block))
+
+            def transform_rows(rows: Array) -> Array:
+                gains = rows[:, None]
+                blocks = jnp.fft.ifft(jax.lax.complex(spectra.real * gains, spectra.imag * gains))
+                return blocks[..., lead : lead + hop].reshape(len(rows), -1)[:, :length]
+
+            return map_chunks(transform_rows, responses, fitting(self.floats_per_row))
+
+        self.apply = jax.jit(lambda signals, responses: jax.vmap(transform_one, (0, None))(signals, responses))
 
 
 def _fast_length(least: int) -> int:
