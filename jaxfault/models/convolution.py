@@ -4,6 +4,7 @@ Feature maps are laid out as (height, width, batch, channels). With space outerm
 of memory, so patches and tiles are gathered in whole vectors and the rest is matrix products.
 """
 
+import math
 from functools import partial
 
 import jax
@@ -39,7 +40,9 @@ def _fast_algorithm(maps: Maps, kernel: Kernel, stride: int) -> Algorithm | None
     if len(kernel) != 3 or stride > 2 or channels == 1 or maps.dtype != jnp.float32:
         return None
     algorithm = STRIDED if stride == 2 else PAIR if max(height, width) == 2 else FOURS
-    return algorithm if height * width * batch >= FEWEST_TILES[algorithm] * algorithm.step**2 else None
+    tiles, pixels = (math.ceil(height / step) * math.ceil(width / step) for step in (algorithm.step, stride))
+    saves = tiles * len(algorithm.of_kernel) ** 2 < 9 * pixels  # Not on a map much smaller than a tile.
+    return algorithm if saves and tiles * batch >= FEWEST_TILES[algorithm] else None
 
 
 def native(maps: Maps, kernel: Kernel, stride: int) -> Maps:

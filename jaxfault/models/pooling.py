@@ -46,13 +46,12 @@ def _to_the_winner(places: range, shape: tuple[int, ...], winner: Array, gradien
     """Each 2 x 2 block gathers from the windows over it in one masked pass, which the barriers keep from repeating."""
     winner, gradient = lax.optimization_barrier((winner, gradient))
     (height, width), shares = (-(-length // 2) for length in shape), []
+    numbers = {pixel: number for number, pixel in enumerate(product(places, repeat=2))}
     for down, across in product({place // 2 for place in places}, repeat=2):
-        windows = [every(every(each, 0, -down, 1, height), 1, -across, 1, width) for each in (winner, gradient)]
-        rows, columns = (
-            [places.index(at) if at in places else np.nan for at in (2 * n, 2 * n + 1)] for n in (down, across)
-        )
-        numbers = np.add.outer(np.multiply(rows, len(places)), columns).astype(np.float32).reshape(1, 2, 1, 2, 1, 1)
-        shares.append(jnp.where(windows[0][:, None, :, None] == numbers, windows[1][:, None, :, None], 0))
+        won, share = (every(every(each, 0, -down, 1, height), 1, -across, 1, width) for each in (winner, gradient))
+        block = product((2 * down, 2 * down + 1), (2 * across, 2 * across + 1))
+        own = np.array([numbers.get(pixel, -1) for pixel in block], np.float32).reshape(1, 2, 1, 2, 1, 1)
+        shares.append(jnp.where(won[:, None, :, None] == own, share[:, None, :, None], 0))
     spread = lax.optimization_barrier(reduce(jnp.add, shares)).reshape(2 * height, 2 * width, *gradient.shape[2:])
     return (spread[: shape[0], : shape[1]],)
 

@@ -12,6 +12,7 @@ from jaxfault.benchmarks.reference import relative_error
 from jaxfault.models import convolution
 from jaxfault.models.layers import IMAGENET_DEVIATION, IMAGENET_MEAN, BatchNorm, Convolution
 from jaxfault.models.pooling import max_pool
+from jaxfault.models.products import product
 from jaxfault.models.resnet import ResNet50
 from jaxfault.models.winograd import FOURS, PAIR, STRIDED, winograd
 
@@ -65,6 +66,20 @@ def test_fast_convolutions_of_vmapped_seeds(kernel_axis):
     kernels, ways = normal(2, 3, 3, 5, 4, seed=1), (partial(winograd, algorithm=FOURS), partial(plain, stride=1))
     ours, theirs = (jax.vmap(way, (0, kernel_axis)) for way in ways)
     assert_same_with_gradients(ours, theirs, normal(2, 6, 7, 3, 5), kernels if kernel_axis == 0 else kernels[0])
+
+
+@pytest.mark.parametrize("shape", [(3, 1024, 5), (3, 1030, 5), (70, 1024, 5), (70, 9, 2)])
+def test_every_form_of_the_product_matches_matmul(shape):
+    assert_same_with_gradients(product, jnp.matmul, normal(*shape[:2]), normal(*shape[1:], seed=1))
+
+
+@pytest.mark.parametrize(("side", "stride"), [(1, 1), (2, 1), (3, 1), (2, 2), (4, 2)])
+def test_no_algorithm_is_chosen_that_does_more_work_than_patches(side, stride):
+    def operations(way):
+        traced = jax.jit(partial(way, stride=stride)).trace(normal(side, side, 512, 64), normal(3, 3, 64, 64))
+        return traced.lower().cost_analysis()["flops"]
+
+    assert operations(convolution.convolve) <= operations(convolution.patches)
 
 
 def test_a_grey_image_is_convolved_as_three_normalised_channels():

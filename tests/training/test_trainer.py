@@ -1,3 +1,4 @@
+import gc
 from dataclasses import replace
 
 import jax
@@ -54,6 +55,15 @@ def test_a_vmapped_seed_follows_its_solo_run(scheme):
     np.testing.assert_allclose(together.loss[1], alone.loss[0], rtol=1e-4)
     np.testing.assert_allclose(together.test_logits[1], alone.test_logits[0], atol=1e-3)
     assert not np.allclose(together.loss[0], together.loss[1])
+
+
+def test_a_fit_needs_no_program_beyond_those_expected():
+    (trainer, _), split = make(), sides(0, validation=5)
+    rows = split.train[None], split.validation[None], split.test[None]
+    trainer.expect([0], trainer.encode(IMAGES), trainer.replicated(LABELS.astype(np.int32)), *rows)
+    expected = set(trainer.programs.compiled)
+    train(trainer, [0], validation=5)
+    assert set(trainer.programs.compiled) == expected and gc.isenabled()
 
 
 def test_the_same_seed_gives_the_same_results_twice():

@@ -98,7 +98,7 @@ def test_jit_vmap_grad_and_chunks_agree(transform):
     np.testing.assert_allclose(jax.jit(jax.vmap(modulus))(signals), whole, atol=1e-5)
     np.testing.assert_allclose(modulus(signals[1, 3]), whole[1, 3], atol=1e-5)
     assert modulus(signals[:0]).shape == (0, *whole.shape[1:])
-    with tuned_as(replace(CPU, chunk_floats=2000)):
+    with tuned_as(replace(CPU, chunk_floats=2000, scalogram_floats=2000)):
         np.testing.assert_allclose(modulus(signals), whole, atol=1e-5)
         gradient = jax.grad(lambda signals: modulus(signals).sum())(signals)
     # The modulus is homogeneous of degree one, so by Euler's theorem the gradient along the signal is the value.
