@@ -67,7 +67,7 @@ def _measure(name: str, job: str, scheme: str, size: int, sizes: Sizes) -> Measu
     cold, first = time.perf_counter() - began, _flat(first)
     peer = partial(_pytorch, name, learner, inherited, np.asarray(images), np.asarray(labels))
     times = race(ours, {"PyTorch": peer}, sizes.repeats)
-    (compiled,) = (code.result() for key, code in trainer.programs.compiled.items() if key not in before)
+    (compiled,) = (program.code.result() for key, program in trainer.programs.compiled.items() if key not in before)
 
     expected, operations = _reference(learner, inherited, images, labels)
     memory = peak_bytes(compiled, at_once=len(halves(batch, images.size)) if learner.fixed_backbone else 1)

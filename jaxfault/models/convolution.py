@@ -40,7 +40,8 @@ def _fast_algorithm(maps: Maps, kernel: Kernel, stride: int) -> Algorithm | None
     if len(kernel) != 3 or stride > 2 or channels == 1 or maps.dtype != jnp.float32:
         return None
     algorithm = STRIDED if stride == 2 else PAIR if max(height, width) == 2 else FOURS
-    tiles, pixels = (math.ceil(height / step) * math.ceil(width / step) for step in (algorithm.step, stride))
+    output = algorithm.output_tiling(maps)
+    tiles, pixels = math.prod(output.counts), math.prod(output.size)
     saves = tiles * len(algorithm.of_kernel) ** 2 < 9 * pixels  # Not on a map much smaller than a tile.
     return algorithm if saves and tiles * batch >= FEWEST_TILES[algorithm] else None
 

@@ -31,16 +31,16 @@ def _backward(saved: tuple[Array, Array], gradient: Array) -> tuple[Array, Array
     """Left to itself, XLA takes the weights' gradient with a slow kernel and then transposes it."""
     rows, weights = saved
     if _is_thin(rows, weights):
-        rows_gradient = lax.optimization_barrier(weights @ transposed(gradient)).T
+        rows_gradient = lax.optimization_barrier(weights @ _transposed(gradient)).T
     else:
         rows_gradient = jnp.einsum("...ro,...io->...ri", gradient, weights)
     if gradient.size + 2 * weights.size < rows.size:  # Transposing is slow, so do it to the smaller side.
-        return rows_gradient, transposed(lax.optimization_barrier(transposed(gradient) @ rows))
-    return rows_gradient, transposed(rows) @ gradient
+        return rows_gradient, _transposed(lax.optimization_barrier(_transposed(gradient) @ rows))
+    return rows_gradient, _transposed(rows) @ gradient
+
+
+def _transposed(matrices: Array) -> Array:
+    return lax.optimization_barrier(matrices.mT)
 
 
 product.defvjp(lambda rows, weights: (product(rows, weights), (rows, weights)), _backward)
-
-
-def transposed(matrices: Array) -> Array:
-    return lax.optimization_barrier(matrices.mT)

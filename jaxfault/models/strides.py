@@ -15,8 +15,3 @@ def every(array: Array, axis: int, first: int, step: int, count: int, *, outside
     before, margins = (inside[0] - first) // step, [(0, 0, 0)] * array.ndim
     margins[axis] = before, count - before - len(inside), 0
     return lax.pad(part, jnp.asarray(outside, array.dtype), margins)
-
-
-def interleaved(arrays: list[Array], axis: int) -> Array:
-    """A slice of each array in turn along `axis`: the inverse of taking `every` slice from each start."""
-    return lax.collapse(jnp.stack(arrays, axis + 1), axis, axis + 2)

@@ -14,10 +14,25 @@ from jax import Array, lax
 from jaxtyping import Float
 
 from jaxfault.models.products import product
-from jaxfault.models.strides import every, interleaved
+from jaxfault.models.strides import every
 
 type Weights = tuple[tuple[float, ...], ...]  # A row for each point.
 type Values = Float[Array, "points tiles channels"]
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """Tiles every `step` pixels of a map of this size, from `margin` before its corner."""
+
+    weights: Weights
+    step: int
+    margin: int
+    size: tuple[int, ...]
+    batch: int
+
+    @property
+    def counts(self) -> list[int]:
+        return [-(-length // self.step) for length in self.size]
 
 
 @dataclass(frozen=True)
@@ -33,6 +48,13 @@ class Algorithm:
     @property
     def step(self) -> int:
         return self.stride * len(self.of_output[0])
+
+    def input_tiling(self, maps: Array) -> Tiling:
+        return Tiling(self.of_input, self.step, self.margin, maps.shape[:2], maps.shape[2])
+
+    def output_tiling(self, maps: Array) -> Tiling:
+        smaller = tuple(-(-length // self.stride) for length in maps.shape[:2])
+        return Tiling(self.of_output, len(self.of_output[0]), 0, smaller, maps.shape[2])
 
 
 # F(4, 3) at 0, ±1, ±2 and infinity: 36 products in place of 144.
@@ -71,32 +93,15 @@ STRIDED = Algorithm(
 )
 
 
-@dataclass(frozen=True)
-class _Tiling:
-    """Tiles every `step` pixels of a map of this size, from `margin` before its corner."""
-
-    weights: Weights
-    step: int
-    margin: int
-    size: tuple[int, ...]
-    batch: int
-
-    @property
-    def counts(self) -> list[int]:
-        return [-(-length // self.step) for length in self.size]
-
-
 def winograd(maps: Array, kernel: Array, algorithm: Algorithm) -> Array:
-    height, width, batch, inputs = maps.shape
-    smaller = -(-height // algorithm.stride), -(-width // algorithm.stride)
-    values = _evaluated(maps, _Tiling(algorithm.of_input, algorithm.step, algorithm.margin, (height, width), batch))
+    values = _evaluated(maps, algorithm.input_tiling(maps))
     gains = np.kron(algorithm.of_kernel, algorithm.of_kernel).astype(np.float32) @ kernel.reshape(9, -1)
-    products = product(values, gains.reshape(len(values), inputs, -1))
-    return _interpolated(products, _Tiling(algorithm.of_output, algorithm.step // algorithm.stride, 0, smaller, batch))
+    products = product(values, gains.reshape(len(values), maps.shape[-1], -1))
+    return _interpolated(products, algorithm.output_tiling(maps))
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(1,))
-def _evaluated(maps: Array, tiling: _Tiling) -> Values:
+def _evaluated(maps: Array, tiling: Tiling) -> Values:
     places, channels = range(-tiling.margin, len(tiling.weights[0]) - tiling.margin), maps.shape[-1]
     maps = lax.optimization_barrier(maps).reshape(*tiling.size, -1)  # Fused, passes repeat work and don't vectorise.
     for axis, count in enumerate(tiling.counts):
@@ -107,7 +112,7 @@ def _evaluated(maps: Array, tiling: _Tiling) -> Values:
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(1,))
-def _interpolated(values: Values, tiling: _Tiling) -> Array:
+def _interpolated(values: Values, tiling: Tiling) -> Array:
     """The transpose of `_evaluated`. Where tiles overlap, each pixel gathers its sum, since XLA scatters slowly."""
     maps = values.reshape(len(tiling.weights), len(tiling.weights), *tiling.counts, -1)
     for axis in (1, 0):
@@ -118,7 +123,7 @@ def _interpolated(values: Values, tiling: _Tiling) -> Array:
                 ahead, pixel = divmod(place, tiling.step)
                 if weight:
                     sums[pixel].append((weight, every(point, 2 * axis, -ahead, 1, tiling.counts[axis])))
-        maps = interleaved([_weighted(terms) for terms in sums], 2 * axis)
+        maps = lax.collapse(jnp.stack([_weighted(terms) for terms in sums], 2 * axis + 1), 2 * axis, 2 * axis + 2)
     return maps[: tiling.size[0], : tiling.size[1]].reshape(*tiling.size, tiling.batch, -1)
 
 

@@ -33,32 +33,36 @@ class Call(NamedTuple):
         return self.name, *(argument.shape for argument in self.by_seed + self.whole if isinstance(argument, Array))
 
 
+class Program(NamedTuple):
+    code: Future[Compiled]
+    result_shapes: Any
+
+
 class Programs:
     def __init__(self, mesh: Mesh):
         self.seconds = 0.0  # For which the caller traced, or waited for XLA.
-        self.compiled: dict[Hashable, Future[Compiled]] = {}
-        self._shapes: dict[Hashable, Any] = {}
+        self.compiled: dict[Hashable, Program] = {}
         self._mesh, self._compilers = mesh, ThreadPoolExecutor()
 
     def expect(self, call: Call) -> Any:
         """Leave the call compiling. Returns its result's shapes, which may stand in a later call's nested arguments."""
         if call.key in self.compiled:
-            return self._shapes[call.key]
+            return self.compiled[call.key].result_shapes
         specs = (BY_SEED,) * len(call.by_seed) + (WHOLE,) * len(call.whole)
         result = BY_SEED if call.by_seed else WHOLE
         sharded = jax.shard_map(call.function, mesh=self._mesh, in_specs=specs, out_specs=result, check_vma=False)
         with self._timed(), _without_collection():
             lowered = jax.jit(sharded, donate_argnums=(0,) * call.consumes_first).lower(*call.by_seed, *call.whole)
-        self.compiled[call.key] = self._compilers.submit(lowered.compile)
         sharding = NamedSharding(self._mesh, result)
-        self._shapes[call.key] = jax.tree.map(lambda shape: shape.update(sharding=sharding), lowered.out_info)
-        return self._shapes[call.key]
+        shapes = jax.tree.map(lambda shape: shape.update(sharding=sharding), lowered.out_info)
+        self.compiled[call.key] = Program(self._compilers.submit(lowered.compile), shapes)
+        return shapes
 
     def ready(self, call: Call) -> Callable[[], Any]:
         """The call, compiled and bound to its arguments."""
         self.expect(call)
         with self._timed():
-            return partial(self.compiled[call.key].result(), *call.by_seed, *call.whole)
+            return partial(self.compiled[call.key].code.result(), *call.by_seed, *call.whole)
 
     @contextmanager
     def _timed(self) -> Iterator[None]:

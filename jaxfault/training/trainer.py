@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -20,6 +20,14 @@ from jaxfault.transforms.chunks import chunks
 
 # Measured on ResNet-50, and generous for the others.
 ACTIVATION_BYTES_PER_PIXEL = 3500
+
+
+class Span(NamedTuple):
+    """Steps of one batch size, from position `first` in an epoch's order."""
+
+    first: int
+    steps: int
+    batch: int
 
 
 class Trainer:
@@ -64,8 +72,8 @@ class Trainer:
     ) -> None:
         """Have XLA compile, all at once, `start`, an `epoch` in this order and the `logits` of each set of rows."""
         state = self.programs.expect(self._start_call(seeds))
-        for call in self._step_calls((state, self._no_loss(len(seeds))), inputs, labels, order):
-            self.programs.expect(call)
+        for span in self._spans(order):
+            self.programs.expect(self._step_call((state, self._no_loss(len(seeds))), inputs, labels, order, span))
         for rows in judged:
             if rows.size:
                 self.programs.expect(self._logit_calls(state.weights | state.statistics, inputs, rows)[0])
@@ -86,22 +94,24 @@ class Trainer:
         or padded. The order is padded to the inputs' length, so that one compilation serves every training size.
         """
         carry = state, self._no_loss(len(order))
-        for call in self._step_calls(carry, inputs, labels, order):
-            carry = self.programs.ready(call._replace(by_seed=(carry, *call.by_seed[1:])))()
+        for span in self._spans(order):
+            carry = self.programs.ready(self._step_call(carry, inputs, labels, order, span))()
         return carry
 
     def _no_loss(self, seeds: int) -> Array:
         return self.by_seed(np.zeros(seeds, np.float32))
 
-    def _step_calls(self, carry: tuple[State, Array], inputs: Array, labels: Array, order: np.ndarray) -> list[Call]:
+    def _spans(self, order: np.ndarray) -> list[Span]:
         size, count = self.learner.settings.training.batch_size, order.shape[1]
-        padded = self.by_seed(np.pad(order.astype(np.int32), ((0, 0), (0, len(inputs) - count))))
-        calls = []
-        for first, steps, batch in ((0, count // size, size), (count - count % size, 1, count % size)):
-            if steps and batch:
-                whole = self.shared, inputs, labels, self.replicated(np.array([first, steps], np.int32))
-                calls.append(Call(("steps", batch), self.steps(batch), (carry, padded), whole, consumes_first=True))
-        return calls
+        full, short = Span(0, count // size, size), Span(count - count % size, 1, count % size)
+        return [span for span in (full, short) if span.steps and span.batch]
+
+    def _step_call(
+        self, carry: tuple[State, Array], inputs: Array, labels: Array, order: np.ndarray, span: Span
+    ) -> Call:
+        padded = self.by_seed(np.pad(order.astype(np.int32), ((0, 0), (0, len(inputs) - order.shape[1]))))
+        whole = self.shared, inputs, labels, self.replicated(np.array([span.first, span.steps], np.int32))
+        return Call(("steps", span.batch), self.steps(span.batch), (carry, padded), whole, consumes_first=True)
 
     def steps(self, batch: int) -> Callable[..., tuple[State, Array]]:
         """The function that `epoch` compiles: `span[1]` steps of `batch` rows, from position `span[0]` in the order."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import product
 
 import jax
@@ -61,23 +61,29 @@ def _transform(length: int, packed_frequencies: bytes, wavelet: str) -> Callable
         for bank in banks:
             for rows in chunks(len(bank.responses), max(fitting(bank.floats_per_row), 4)):
                 place = slice(bank.first_row + rows.start, bank.first_row + rows.stop)
-                parts[place] = partial(bank.apply, responses=jnp.asarray(bank.responses[rows]))
-        tiles, shape = product(chunks(len(flat), most_signals), parts), (*signals.shape[:-1], len(frequencies), length)
-        return assemble(lambda some, rows: parts[rows](flat[some]), tiles, shape, np.complex64)
+                parts[place] = bank.apply, jnp.asarray(bank.responses[rows])
+
+        def tile(some: slice, rows: slice) -> Array:
+            apply, responses = parts[rows]
+            return apply(flat[some], responses)
+
+        shape = *signals.shape[:-1], len(frequencies), length
+        return assemble(tile, product(chunks(len(flat), most_signals), parts), shape, np.complex64)
 
     return transform
 
 
 def _runs(length: int, reaches: Int[np.ndarray, " rows"]) -> list[slice]:
     """The rows whole, or cut in two if short wavelets then gain enough from a shorter FFT."""
+    if length >= SHORTEST_BLOCK:
+        return [slice(0, None)]
     before, after = np.maximum.accumulate(reaches), np.maximum.accumulate(reaches[::-1])[::-1]
 
     def cost(cut: int) -> int:
         return cut * _fast_length(length + before[cut - 1]) + (len(reaches) - cut) * _fast_length(length + after[cut])
 
     cut = min(range(len(reaches)), key=cost)
-    worth_it = length < SHORTEST_BLOCK and cost(cut) < 0.9 * cost(0)
-    return [slice(0, cut), slice(cut, None)] if worth_it else [slice(0, None)]
+    return [slice(0, cut), slice(cut, None)] if cost(cut) < 0.9 * cost(0) else [slice(0, None)]
 
 
 class _Bank:
@@ -107,7 +113,7 @@ class _Bank:
 
             return map_chunks(transform_rows, responses, fitting(self.floats_per_row))
 
-        self.apply = jax.jit(lambda signals, responses: jax.vmap(transform_one, (0, None))(signals, responses))
+        self.apply = jax.jit(jax.vmap(transform_one, (0, None)))
 
 
 def _fast_length(least: int) -> int:

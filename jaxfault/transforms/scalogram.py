@@ -1,7 +1,7 @@
 """The modulus of the wavelet transform, straight to image size."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import jax
 import jax.numpy as jnp
@@ -77,16 +77,17 @@ def _transform(
         flat = signals.reshape(-1, length).astype(jnp.float32)
         return map_chunks(transform_chunk, flat, per_step()).reshape(*signals.shape[:-1], *image)
 
-    traced, alone = jax.jit(transform_all), jax.jit(transform_all, compiler_options=small_product_options())
+    traced = jax.jit(transform_all)
+    alone = cache(lambda: jax.jit(transform_all, compiler_options=small_product_options()))
 
     def transform(signals: Array | np.ndarray) -> Array:
         if not is_eager():
             return traced(signals)  # Only the outermost jit may take options.
         if not worth_assembling(signals.size // length * len(order) * columns):
-            return alone(signals)
+            return alone()(signals)
         flat = np.asarray(signals).reshape(-1, length)
         tiles = [(some,) for some in chunks(len(flat), STEPS_PER_TILE * per_step())]
-        return assemble(lambda some: alone(flat[some]), tiles, (*signals.shape[:-1], *image), np.float32)
+        return assemble(lambda some: alone()(flat[some]), tiles, (*signals.shape[:-1], *image), np.float32)
 
     return transform
 

@@ -52,10 +52,10 @@ def test_every_lowering_matches_lax_conv(name, height, width, channels, size, st
     )
 
 
-TILED = [(algorithm, size) for algorithm in (FOURS, STRIDED) for size in ((8, 4), (7, 10), (9, 1))]
+TILED = [(algorithm, size) for algorithm in (FOURS, STRIDED) for size in ((8, 4), (7, 10), (9, 1), (1, 1))]
 
 
-@pytest.mark.parametrize(("algorithm", "size"), [*TILED, (PAIR, (2, 2)), (PAIR, (1, 2))])
+@pytest.mark.parametrize(("algorithm", "size"), [*TILED, (PAIR, (2, 2)), (PAIR, (1, 2)), (PAIR, (1, 1))])
 def test_every_fast_algorithm_matches_lax_conv(algorithm, size):
     ours, theirs = partial(winograd, algorithm=algorithm), partial(plain, stride=algorithm.stride)
     assert_same_with_gradients(ours, theirs, normal(*size, 3, 5), normal(3, 3, 5, 4, seed=1))
@@ -98,9 +98,10 @@ def test_max_pool_matches_reduce_window(size, padding):
     )
 
 
-def test_tied_pixels_share_one_gradient():
-    gradient = jax.grad(lambda maps: max_pool(maps, size=2).sum())(np.float32([0, 1, 1, 1]).reshape(2, 2, 1, 1))
-    assert gradient.ravel().tolist() == [0, 1, 0, 0]
+@pytest.mark.parametrize(("pixels", "shares"), [([0, 1, 1, 1], [0, 1, 0, 0]), ([0, 0, 0, 0], [1, 0, 0, 0])])
+def test_tied_pixels_share_one_gradient(pixels, shares):
+    gradient = jax.grad(lambda maps: max_pool(maps, size=2).sum())(np.float32(pixels).reshape(2, 2, 1, 1))
+    assert gradient.ravel().tolist() == shares
 
 
 def test_batch_norm_matches_the_formula():
