@@ -29,6 +29,11 @@ class Morlet:
             raise InputError(f"wavelet {name!r} is not a complex Morlet; name one as cmorB-C, such as cmor1.5-1.0")
         return cls(float(match[1]), float(match[2]))
 
+    @property
+    def width(self) -> float:
+        """The standard deviation of a wavelet's response, as a fraction of its frequency."""
+        return 1 / (math.pi * self.centre * math.sqrt(2 * self.bandwidth))
+
     def spread(self, frequencies: Float[np.ndarray, " rows"]) -> Float[np.ndarray, " rows"]:
         """The standard deviation of each wavelet's Gaussian envelope."""
         return self.centre / frequencies * math.sqrt(self.bandwidth / 2)

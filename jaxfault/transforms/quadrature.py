@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Complex, Float, Int
 
+from jaxfault.transforms.interpolation import lagrange
 from jaxfault.transforms.morlet import Morlet
 
 REACH = 3.8  # Deviations of a Gaussian kept on each side. With fewer, a DC offset leaks past 1%.
@@ -117,7 +118,7 @@ def _band(
         nodes = samples + 0.5
     else:  # Centred on a sample or between two, so that a patch is symmetric about them.
         nodes = (np.polynomial.legendre.leggauss(count)[0] * extent + (extent if grid else round(extent))) / 2
-    weights = np.einsum("ps,psn->pn", shares, _lagrange(nodes, times)).astype(np.float32)[phase_of_cell]
+    weights = np.einsum("ps,psn->pn", shares, lagrange(nodes, times)).astype(np.float32)[phase_of_cell]
 
     step = grid.step if grid else 1.0
     reach = min(REACH * spreads.max(), length + 5 * step)
@@ -141,9 +142,3 @@ def _folded(taps: Complex[np.ndarray, "*filters length"]) -> Float[np.ndarray, "
     parts = np.stack([taps + taps[..., ::-1], taps - taps[..., ::-1]])[..., : -(-length // 2)] / 2
     parts[..., -1] /= 1 + length % 2  # Folding a patch adds a middle sample to itself.
     return np.stack([parts.real, parts.imag], 1).astype(np.float32)
-
-
-def _lagrange(nodes: Float[np.ndarray, " nodes"], times: Float[np.ndarray, "*times"]) -> np.ndarray:
-    """The weight of each node in the polynomial through them all, at `times`."""
-    same = np.eye(len(nodes), dtype=bool)
-    return np.where(same, 1, (times[..., None, None] - nodes) / (nodes[:, None] - nodes + same)).prod(-1)

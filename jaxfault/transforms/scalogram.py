@@ -13,6 +13,7 @@ from jaxfault.backend import is_eager, small_product_options, tuning
 from jaxfault.errors import InputError
 from jaxfault.transforms.assembly import assemble, worth_assembling
 from jaxfault.transforms.chunks import as_signals, chunks, fitting, map_chunks, slices
+from jaxfault.transforms.interpolation import interpolation
 from jaxfault.transforms.morlet import DEFAULT_WAVELET, Morlet, cycles_per_sample, log_frequencies
 from jaxfault.transforms.quadrature import Band, plan
 
@@ -52,10 +53,12 @@ def scalogram(
 def _transform(
     length: int, columns: int, packed_frequencies: bytes, wavelet: str
 ) -> Callable[[Array | np.ndarray], Array]:
-    bands, grids = plan(length, columns, np.frombuffer(packed_frequencies), Morlet.named(wavelet))
+    frequencies, morlet = np.frombuffer(packed_frequencies), Morlet.named(wavelet)
+    fewer = interpolation(frequencies, morlet)
+    bands, grids = plan(length, columns, fewer.frequencies if fewer else frequencies, morlet)
     order = np.argsort(np.concatenate([band.rows for band in bands]))
     in_order = np.array_equal(order, np.arange(len(order)))
-    image, floats = (len(order), columns), sum(len(band.starts) * _floats_per_patch(band) for band in bands)
+    image, floats = (len(frequencies), columns), sum(len(band.starts) * _floats_per_patch(band) for band in bands)
 
     def per_step() -> int:
         return max(1, tuning().scalogram_floats // floats)
@@ -69,7 +72,8 @@ def _transform(
             patches = _patches(padded, grid.starts + lead, grid.taps.shape[1])
             sources[points] = (patches.reshape(-1, *grid.taps.shape) * grid.taps[None]).sum(-1)
         images = jnp.concatenate([_rows(band, sources[band.points_per_span], columns) for band in bands], axis=1)
-        return (images if in_order else images[:, order]) * peak[..., None]
+        images = images if in_order else images[:, order]
+        return (fewer.fill(images) if fewer else images) * peak[..., None]
 
     def transform_all(signals: Array) -> Array:
         if not signals.size:
@@ -83,7 +87,7 @@ def _transform(
     def transform(signals: Array | np.ndarray) -> Array:
         if not is_eager():
             return traced(signals)  # Only the outermost jit may take options.
-        if not worth_assembling(signals.size // length * len(order) * columns):
+        if not worth_assembling(signals.size // length * len(frequencies) * columns):
             return alone()(signals)
         flat = np.asarray(signals).reshape(-1, length)
         tiles = [(some,) for some in chunks(len(flat), STEPS_PER_TILE * per_step())]
