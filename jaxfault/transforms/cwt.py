@@ -13,7 +13,7 @@ from jaxtyping import ArrayLike, Complex, Float, Int
 
 from jaxfault.transforms.assembly import assemble, worth_assembling
 from jaxfault.transforms.chunks import as_signals, chunks, fitting, map_chunks, slices
-from jaxfault.transforms.morlet import DEFAULT_WAVELET, Morlet, cycles_per_sample
+from jaxfault.transforms.morlet import DEFAULT_WAVELET, Morlet, packed_cycles
 
 REACH = 5.5  # Deviations of the envelope kept on each side: the rest is below float32's precision.
 SHORTEST_BLOCK = 3840  # Longer FFTs leave the cache, and take twice as long a sample.
@@ -35,8 +35,7 @@ def cwt(
     (2, 3, 100)
     """
     signals = as_signals(signal)
-    cycles = cycles_per_sample(frequencies, sample_rate)
-    return _transform(signals.shape[-1], cycles.tobytes(), wavelet)(signals)
+    return _transform(signals.shape[-1], packed_cycles(frequencies, sample_rate), wavelet)(signals)
 
 
 @lru_cache(maxsize=32)

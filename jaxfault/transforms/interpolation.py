@@ -15,7 +15,8 @@ from jaxtyping import Float, Int
 from jaxfault.transforms.morlet import Morlet
 
 ROW_SPACING = 0.3  # In deviations of a wavelet's response. It adds about 0.1% of error.
-WIDEST_RESPONSE = 0.25  # Past this a row changes with its scale as much as with its band.
+WIDEST_RESPONSE = 0.2  # Past this a row changes with its scale as much as with its band.
+FLANK, GENTLE_SLOPE = 3.5, 1.2  # How far a loud tone is heard, and the slope that plain spacing follows.
 NEIGHBOURS = 6
 FLOOR = 1e-4  # Of the nearest row's square. It keeps the root real, and its logarithm and gradient tame.
 
@@ -34,17 +35,32 @@ class Interpolation:
 
 
 def interpolation(frequencies: Float[np.ndarray, " rows"], morlet: Morlet) -> Interpolation | None:
-    """How to fill these rows in from log-spaced ones, if that spares enough of them."""
-    high, low = frequencies.max(), frequencies.min()
-    steps = max(math.ceil(math.log(high / low) / (ROW_SPACING * min(morlet.width, WIDEST_RESPONSE))), NEIGHBOURS - 1)
-    if high == low or steps + 1 > 0.75 * len(frequencies):
+    """How to fill these rows in from fewer, if that spares enough of them."""
+    high, deviation = frequencies.max(), min(morlet.width, WIDEST_RESPONSE)
+    depths = np.log(high / frequencies) / deviation
+    bottom = depths.max()
+    # A loud tone outside the rows shows as a steep flank at their edge, so computed rows crowd towards the edges.
+    above = _crowding(min(FLANK, (0.5 / high - 1) / morlet.width), morlet.width)
+    below = _crowding(min(FLANK, 0.5 / morlet.width), -morlet.width)
+
+    def stretched(depth: np.ndarray) -> np.ndarray:
+        return depth - above * np.expm1(-depth) + below * (np.exp(depth - bottom) - np.exp(-bottom))
+
+    steps = max(math.ceil(stretched(bottom) / ROW_SPACING), NEIGHBOURS - 1)
+    if not bottom or steps + 1 > 0.75 * len(frequencies):
         return None
-    places = np.log(high / frequencies) / math.log(high / low) * steps
+    step, fine = stretched(bottom) / steps, np.linspace(0, bottom, 64 * steps)
+    computed = high * np.exp(-deviation * np.interp(step * np.arange(steps + 1), stretched(fine), fine))
+    places = stretched(depths) / step
     firsts = np.clip(places.astype(np.int32) - NEIGHBOURS // 2 + 1, 0, steps + 1 - NEIGHBOURS)
     order = np.argsort(np.abs(np.arange(NEIGHBOURS) - (places - firsts)[:, None]))
     weights = np.take_along_axis(lagrange(np.arange(NEIGHBOURS), places - firsts), order, 1)
-    neighbours = firsts[:, None] + order
-    return Interpolation(np.geomspace(high, low, steps + 1), neighbours.astype(np.int32), weights.astype(np.float32))
+    return Interpolation(computed, (firsts[:, None] + order).astype(np.int32), weights.astype(np.float32))
+
+
+def _crowding(deviations: float, width: float) -> float:
+    """The extra density of rows that follows the logarithm's slope, for a tone this many deviations away."""
+    return max(0, deviations * (1 + deviations * width) / GENTLE_SLOPE - 1)
 
 
 def lagrange(nodes: Float[np.ndarray, " nodes"], times: Float[np.ndarray, "*times"]) -> np.ndarray:

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -59,18 +60,24 @@ def log_frequencies(count: int, band: tuple[float, float] = DEFAULT_BAND) -> Flo
     return np.geomspace(band[1], band[0], count)
 
 
-def cycles_per_sample(frequencies: ArrayLike | None, sample_rate: float) -> Float[np.ndarray, " rows"]:
-    """Check frequencies in Hz and divide them by the sample rate."""
+def packed_cycles(frequencies: ArrayLike | None, sample_rate: float) -> bytes:
+    """Frequencies in Hz, checked and divided by the sample rate, as bytes that can key a cache."""
     try:
-        hertz, rate = np.atleast_1d(np.asarray(frequencies, np.float64)), float(sample_rate)
+        hertz, rate = np.asarray(frequencies, np.float64), float(sample_rate)
     except (TypeError, ValueError):
         raise InputError(
             "frequencies and sample_rate must be plain numbers in Hz; under jit, close over NumPy values"
         ) from None
+    return _checked(hertz.tobytes(), hertz.ndim, rate)
+
+
+@lru_cache(maxsize=32)  # The checks would take a tenth of a small transform's time.
+def _checked(packed_hertz: bytes, axes: int, rate: float) -> bytes:
+    hertz = np.frombuffer(packed_hertz)
     if not 0 < rate < math.inf:
-        raise InputError(f"sample_rate is {sample_rate}; give a positive number of Hz")
-    if hertz.ndim != 1 or not hertz.size or not hertz.min() > 0:
+        raise InputError(f"sample_rate is {rate:g}; give a positive number of Hz")
+    if axes > 1 or not hertz.size or not hertz.min() > 0:
         raise InputError("frequencies must be a flat list of one or more positive numbers in Hz")
     if hertz.max() >= rate / 2:
         raise InputError(f"frequency {hertz.max():g} Hz is at or past Nyquist; keep frequencies below {rate / 2:g} Hz")
-    return hertz / rate
+    return (hertz / rate).tobytes()

@@ -17,9 +17,10 @@ from jaxfault.transforms.morlet import Morlet
 
 REACH = 3.8  # Deviations of a Gaussian kept on each side. With fewer, a DC offset leaks past 1%.
 NODE_SPACING = 0.48  # In deviations of the envelope. This sets the trade between speed and error.
+LONE_NODE = 0.3  # The deviations that one node may stand for, since it can't follow a curve.
 MOST_NODES = 7
 BAND_RATIO = 1.5  # Rows share a patch when their envelopes are this close in width.
-FEWEST_ROWS, FEW_RATIO = 6, 2.5  # Fewer rows don't repay a patch of their own, so they share one more widely.
+FEWEST_ROWS, FEW_RATIO = 12, 2.5  # Fewer rows don't repay a patch of their own, so they share one more widely.
 MOST_COLUMNS_PER_PATCH = 8
 PHASES = 512  # Sub-sample positions of a cell that get their own weights.
 
@@ -60,7 +61,7 @@ def plan(
         carried = (points > 0) & (span / sparse <= coarsest)
         if carried.sum() >= 16:  # Fewer rows would not repay a grid of their own.
             points[carried] = sparse
-    nodes = np.minimum(np.ceil(span / (NODE_SPACING * spreads)), MOST_NODES)
+    nodes = np.minimum(_node_count(span / spreads), MOST_NODES)
 
     groups: list[list[int]] = []
     for row in np.argsort(spreads, kind="stable"):
@@ -77,6 +78,10 @@ def plan(
         count = float(points[rows[0]])
         bands.append(_band(length, columns, rows, frequencies[rows], morlet, count, grids.get(count)))
     return bands, grids
+
+
+def _node_count(deviations: np.ndarray) -> np.ndarray:
+    return np.maximum(np.ceil(deviations / NODE_SPACING), 1 + (deviations > LONE_NODE))
 
 
 def _coarsening(length: int, step: float) -> Coarsening:
@@ -113,7 +118,7 @@ def _band(
     # Patches on a grid start with the cell. Patches of the signal start at its anchor, so nodes must cover every phase.
     times = samples + 0.5 - (phases if grid else np.zeros_like(phases))
     extent = width if grid else width + phases.max()
-    count = max(math.ceil(extent / (NODE_SPACING * spreads.min())), 1 if grid or len(used) == 1 else 2)
+    count = max(int(_node_count(extent / spreads.min())), 1 if grid or len(used) == 1 else 2)
     if not grid and count >= len(samples) - 1:
         nodes = samples + 0.5
     else:  # Centred on a sample or between two, so that a patch is symmetric about them.

@@ -1,5 +1,6 @@
 """The modulus of the wavelet transform, straight to image size."""
 
+import math
 from collections.abc import Callable
 from functools import cache, lru_cache
 
@@ -14,11 +15,11 @@ from jaxfault.errors import InputError
 from jaxfault.transforms.assembly import assemble, worth_assembling
 from jaxfault.transforms.chunks import as_signals, chunks, fitting, map_chunks, slices
 from jaxfault.transforms.interpolation import interpolation
-from jaxfault.transforms.morlet import DEFAULT_WAVELET, Morlet, cycles_per_sample, log_frequencies
+from jaxfault.transforms.morlet import DEFAULT_WAVELET, Morlet, log_frequencies, packed_cycles
 from jaxfault.transforms.quadrature import Band, plan
 
 LARGEST_SIZE = 16_384
-STEPS_PER_TILE = 8
+TILE_PIXELS = 2**18  # Enough to repay a call, and few enough to be stored from the cache.
 _default_frequencies = lru_cache(log_frequencies)
 
 
@@ -42,11 +43,11 @@ def scalogram(
     if not isinstance(size, int | np.integer) or not 1 <= size <= LARGEST_SIZE:
         raise InputError(f"size is {size!r}; give a whole number from 1 to {LARGEST_SIZE:,}")
     if frequencies is None:
-        cycles_per_sample(sample_rate / 4, sample_rate)
-        cycles = _default_frequencies(size)
+        packed_cycles(sample_rate / 4, sample_rate)  # The rate changes nothing here, but a wrong one is still refused.
+        cycles = _default_frequencies(size).tobytes()
     else:
-        cycles = cycles_per_sample(frequencies, sample_rate)
-    return _transform(signals.shape[-1], int(size), cycles.tobytes(), wavelet)(signals)
+        cycles = packed_cycles(frequencies, sample_rate)
+    return _transform(signals.shape[-1], int(size), cycles, wavelet)(signals)
 
 
 @lru_cache(maxsize=32)
@@ -87,10 +88,10 @@ def _transform(
     def transform(signals: Array | np.ndarray) -> Array:
         if not is_eager():
             return traced(signals)  # Only the outermost jit may take options.
-        if not worth_assembling(signals.size // length * len(frequencies) * columns):
+        if not worth_assembling(signals.size // length * math.prod(image)):
             return alone()(signals)
         flat = np.asarray(signals).reshape(-1, length)
-        tiles = [(some,) for some in chunks(len(flat), STEPS_PER_TILE * per_step())]
+        tiles = [(some,) for some in chunks(len(flat), max(per_step(), TILE_PIXELS // math.prod(image)))]
         return assemble(lambda some: alone()(flat[some]), tiles, (*signals.shape[:-1], *image), np.float32)
 
     return transform

@@ -16,6 +16,8 @@ from jaxfault.settings.sections import Input
 from jaxfault.signals.readers import read_signal
 from jaxfault.transforms.assembly import FEWEST_VALUES
 from jaxfault.transforms.images import to_images
+from jaxfault.transforms.interpolation import interpolation
+from jaxfault.transforms.morlet import Morlet
 
 RATE = 20_000
 ROWS = np.geomspace(0.45, 0.01, 224)
@@ -65,6 +67,44 @@ def test_any_length_size_wavelet_and_order_of_frequencies(length, size, seed, wa
     rng = np.random.default_rng(seed)
     rows = np.exp(rng.uniform(np.log(0.0005), np.log(0.49), 8))
     assert_accurate(rng.standard_normal((1, length), np.float32), rows, size, wavelet)
+
+
+@pytest.mark.parametrize(("length", "size"), [(1200, 224), (256, 224), (3001, 20)])
+def test_close_rows_are_filled_in_accurately(length, size):
+    assert len(interpolation(ROWS, Morlet(1.5, 1.0)).frequencies) < len(ROWS) / 3
+    assert_accurate(awkward_signals(length), ROWS, size)
+
+
+@settings(max_examples=6)
+@given(
+    lowest=st.floats(0.002, 0.3),
+    ratio=st.floats(1, 1.6),
+    seed=st.integers(0, 99),
+    wavelet=st.sampled_from([(1.5, 1.0), (0.5, 0.5), (1.0, 1.5), (8.0, 2.0)]),
+)
+def test_close_rows_in_any_band_order_and_spacing(lowest, ratio, seed, wavelet):
+    rows = np.random.default_rng(seed).choice(np.linspace(lowest, lowest * ratio, 500), 80)
+    assert_accurate(awkward_signals(700)[[-2, -4]], rows, 50, wavelet)
+
+
+def test_close_rows_beside_a_loud_tone_outside_their_band():
+    time, noise = np.arange(6000), awkward_signals(6000)[-2]
+    tones = [1000 * np.sin(2 * np.pi * frequency * time) * np.hanning(6000) for frequency in (0.03, 0.15, 0.17)]
+    signals, rows = np.float32(tones) + noise, np.geomspace(0.1, 0.05, 60)
+    for signal, image in zip(signals, scalogram(signals, sample_rate=1, frequencies=rows, size=30), strict=True):
+        assert relative_error(image, span_means(np.abs(direct_cwt(signal, rows)), 30)) < 0.01
+
+
+def test_a_lone_row_whose_span_is_half_its_envelopes_deviation():
+    assert_accurate(np.random.default_rng(1).standard_normal((6, 700), np.float32), np.array([0.029]), 50)
+
+
+def test_filled_rows_have_a_tame_logarithm_and_gradient():
+    signal, transform = awkward_signals(600)[5], partial(scalogram, sample_rate=1, frequencies=ROWS[110:150], size=600)
+    image, gradient = transform(signal), jax.grad(lambda signal: transform(signal).sum())(signal)
+    exact = jax.grad(lambda signal: jnp.abs(cwt(signal, sample_rate=1, frequencies=ROWS[110:150])).sum())(signal)
+    assert image.min() > 1e-4 * image.max()  # Two tones cancel here, where a polynomial dips below zero.
+    assert relative_error(gradient, np.asarray(exact)) < 0.05
 
 
 def test_the_reference_is_the_sum_worked_by_hand():
@@ -122,8 +162,9 @@ def test_a_large_result_is_the_same_from_the_host_and_under_jit(function, shape,
     assert jax.eval_shape(lambda: transform(signals)).shape == result.shape
 
 
-def test_silence_and_extreme_gains():
-    options = {"sample_rate": RATE, "size": 16}
+@pytest.mark.parametrize("frequencies", [None, ROWS[:30] * RATE])
+def test_silence_and_extreme_gains(frequencies):
+    options = {"sample_rate": RATE, "size": 16, "frequencies": frequencies}
     assert np.isfinite(jax.grad(lambda signal: scalogram(signal, **options).sum())(np.zeros(300, np.float32))).all()
     signal = awkward_signals(300)[-2]
     for gain in (0, 1e-25, 1e25):
