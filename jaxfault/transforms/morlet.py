@@ -33,7 +33,7 @@ class Morlet:
     @property
     def width(self) -> float:
         """The standard deviation of a wavelet's response, as a fraction of its frequency."""
-        return 1 / (math.pi * self.centre * math.sqrt(2 * self.bandwidth))
+        return 1 / (2 * math.pi * self.spread(np.ones(1)).item())
 
     def spread(self, frequencies: Float[np.ndarray, " rows"]) -> Float[np.ndarray, " rows"]:
         """The standard deviation of each wavelet's Gaussian envelope."""

@@ -88,11 +88,12 @@ def _transform(
     def transform(signals: Array | np.ndarray) -> Array:
         if not is_eager():
             return traced(signals)  # Only the outermost jit may take options.
+        run = alone()  # Here, or each of `assemble`'s threads would build its own.
         if not worth_assembling(signals.size // length * math.prod(image)):
-            return alone()(signals)
+            return run(signals)
         flat = np.asarray(signals).reshape(-1, length)
         tiles = [(some,) for some in chunks(len(flat), max(per_step(), TILE_PIXELS // math.prod(image)))]
-        return assemble(lambda some: alone()(flat[some]), tiles, (*signals.shape[:-1], *image), np.float32)
+        return assemble(lambda some: run(flat[some]), tiles, (*signals.shape[:-1], *image), np.float32)
 
     return transform
 

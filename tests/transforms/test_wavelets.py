@@ -21,6 +21,7 @@ from jaxfault.transforms.morlet import Morlet
 
 RATE = 20_000
 ROWS = np.geomspace(0.45, 0.01, 224)
+WAVELETS = st.sampled_from([(1.5, 1.0), (0.5, 0.5), (1.0, 1.5), (8.0, 2.0)])
 
 
 def awkward_signals(length):
@@ -61,7 +62,7 @@ def test_real_windows_match_the_direct_sum(real_data):
     length=st.integers(1, 3000),
     size=st.integers(1, 300),
     seed=st.integers(0, 99),
-    wavelet=st.sampled_from([(1.5, 1.0), (0.5, 0.5), (1.0, 1.5), (8.0, 2.0)]),
+    wavelet=WAVELETS,
 )
 def test_any_length_size_wavelet_and_order_of_frequencies(length, size, seed, wavelet):
     rng = np.random.default_rng(seed)
@@ -80,7 +81,7 @@ def test_close_rows_are_filled_in_accurately(length, size):
     lowest=st.floats(0.002, 0.3),
     ratio=st.floats(1, 1.6),
     seed=st.integers(0, 99),
-    wavelet=st.sampled_from([(1.5, 1.0), (0.5, 0.5), (1.0, 1.5), (8.0, 2.0)]),
+    wavelet=WAVELETS,
 )
 def test_close_rows_in_any_band_order_and_spacing(lowest, ratio, seed, wavelet):
     rows = np.random.default_rng(seed).choice(np.linspace(lowest, lowest * ratio, 500), 80)
